@@ -1,0 +1,36 @@
+import type { ReceiveMode } from "../protocol/roles.ts";
+import { claim } from "../queue/claim.ts";
+import { archiveOwnPane, type Completion } from "../queue/complete.ts";
+import { waitingNames } from "../store/inbox.ts";
+import type { Project, Role } from "../store/project.ts";
+import { errorMessage } from "../system/failure.ts";
+import { claimSection, completionSection, type Section, tokenSection } from "./agent-output.ts";
+
+/** What an agent is told once its work is completed. The completion stands, so nothing here may read as its failure. */
+export async function afterCompletion(
+  project: Project,
+  role: Role,
+  completion: Completion,
+  forced?: ReceiveMode,
+): Promise<Section[]> {
+  const notices = await archiveOwnPane(project, role);
+  if (project.profile.claimsAfterComplete) {
+    try {
+      return [completionSection(completion), claimSection(await claim(project, role, forced))];
+    } catch (error) {
+      notices.push(`The next work could not be claimed: ${errorMessage(error)}. Run: swarmforge claim`);
+    }
+  }
+  return [
+    completionSection(completion),
+    tokenSection(waitingNames(role).length > 0 ? "MAIL_WAITING" : "NO_TASK", notices),
+  ];
+}
+
+/** Prints work that the agent was about to finish without ever having been shown it. */
+export async function insteadOfCompletion(project: Project, role: Role, forced?: ReceiveMode): Promise<Section> {
+  const { claimed, notices } = await claim(project, role, forced);
+  const why =
+    "Nothing was completed: this work was claimed for you but never shown to you. Do it, then run: swarmforge complete";
+  return claimSection({ claimed, notices: [why, ...notices] });
+}

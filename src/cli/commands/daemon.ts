@@ -1,0 +1,44 @@
+import { isatty } from "node:tty";
+import type { Echo } from "../../daemon/log.ts";
+import { oneLine } from "../../protocol/text.ts";
+import { STDERR } from "../../system/stdio.ts";
+import { command, usageError } from "../command.ts";
+import { projectToChange } from "../context.ts";
+import { reply } from "../reply.ts";
+
+/** Only a terminal gets the log too: the launcher points both streams at the log itself, and a pipe could fill up. */
+async function terminalEcho(): Promise<Echo | undefined> {
+  if (!isatty(STDERR)) return undefined;
+  const logger = (await import("../logger.ts")).createLogger();
+  return (event, details) =>
+    logger[/error|fail|postponed/.test(event) ? "warn" : "info"](`${event} ${oneLine(details)}`);
+}
+
+export default command({
+  usage: ["[ROOT] [--once|--detach]"],
+  notes: ["The log is .swarmforge/daemon/handoffd.log."],
+  examples: ["swarmforge daemon --detach"],
+  flags: {
+    once: { type: "boolean", description: "Deliver what is there, send the wakes, and exit" },
+    detach: { type: "boolean", description: "Run in the background; return once it is ready" },
+  },
+  operands: [0, 1],
+  async run({ flags, operands: [root = flags.root] }) {
+    if (flags.once && flags.detach) throw usageError("Give --once or --detach, not both.");
+    const project = projectToChange({ root });
+    if (flags.detach) {
+      const pid = await (await import("../../daemon/detach.ts")).detachDaemon(project.root);
+      reply(flags, { text: () => [`The daemon is running (pid ${pid}).`], json: () => ({ running: true, pid }) });
+    } else if (flags.once) {
+      const delays = await (await import("../../daemon/run-once.ts")).runOnce(project, await terminalEcho());
+      reply(flags, {
+        text: () => [],
+        json: () => ({ delays }),
+        notices: Object.entries(delays).map(([path, reason]) => `${path}: ${reason}`),
+      });
+    } else {
+      await (await import("../../daemon/run-daemon.ts")).runDaemon(project, await terminalEcho());
+      reply(flags, { text: () => [], json: () => ({ running: false }) });
+    }
+  },
+});

@@ -1,0 +1,40 @@
+import { dirname, resolve } from "@std/path";
+import { RULES } from "../../protocol/headers.ts";
+import { readHeader, setHeader } from "../../queue/edit-header.ts";
+import { findRoot } from "../../store/discovery.ts";
+import { loadWritableProject } from "../../store/project.ts";
+import { realPath } from "../../system/read.ts";
+import { command, usageError } from "../command.ts";
+import { reply } from "../reply.ts";
+
+const OWNERS: string[] = [...new Set(RULES.map(({ owner }) => owner))];
+
+export default command({
+  usage: ["FILE NAME", "FILE NAME VALUE --as OWNER"],
+  notes: ["Reading a header that is absent prints nothing and exits 1.", `The owners are ${OWNERS.join(", ")}.`],
+  examples: ["swarmforge header mail.handoff task", "swarmforge header held.handoff approved true --as approve"],
+  flags: {
+    as: {
+      type: "string",
+      valueHint: "OWNER",
+      choices: OWNERS,
+      description: "The step you write as. Another owner's header is refused",
+    },
+  },
+  operands: [2, 3],
+  run({ flags, operands: [file = "", name = "", newValue] }) {
+    if ((newValue === undefined) !== (flags.as === undefined))
+      throw usageError("To set a header, give both VALUE and --as OWNER.");
+    const path = resolve(process.cwd(), file);
+    if (newValue !== undefined && flags.as !== undefined) {
+      const root = findRoot(realPath(dirname(path)), false);
+      setHeader(root && loadWritableProject(root).root, path, name, newValue, flags.as);
+    }
+    const value = newValue?.trim() ?? readHeader(path, name);
+    reply(flags, {
+      text: () => (value === undefined || flags.as ? [] : [value]),
+      json: () => ({ name, value: value ?? null }),
+    });
+    return value !== undefined;
+  },
+});

@@ -1,0 +1,33 @@
+import { writeFileSync } from "node:fs";
+import { basename } from "@std/path";
+import { readHistory, statsOf } from "../../audit/stats.ts";
+import { command } from "../command.ts";
+import { projectToRead } from "../context.ts";
+import { reply } from "../reply.ts";
+import { statsLines } from "../views/stats.ts";
+
+export default command({
+  usage: ["[--html FILE]"],
+  examples: ["swarmforge stats --html report.html"],
+  flags: {
+    html: { type: "string", valueHint: "FILE", description: "Also write one self-contained page, with a timeline" },
+  },
+  operands: [0, 0],
+  async run({ flags }) {
+    const project = projectToRead(flags);
+    const history = readHistory(project);
+    const stats = statsOf(history);
+    if (flags.html !== undefined) {
+      writeFileSync(
+        flags.html,
+        (await import("../views/stats-page.ts")).statsPage(basename(project.root), stats, history),
+      );
+    }
+    reply(flags, {
+      text: () => statsLines(stats),
+      json: () => stats,
+      styled: true,
+      notices: flags.html ? [`Wrote ${flags.html}.`] : [],
+    });
+  },
+});

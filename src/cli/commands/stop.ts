@@ -1,0 +1,18 @@
+import { stopDaemon } from "../../daemon/stop-daemon.ts";
+import { findRoot, requireRoot, startFolder } from "../../store/discovery.ts";
+import { command } from "../command.ts";
+import { reply } from "../reply.ts";
+
+export default command({
+  usage: ["[ROOT]"],
+  notes: ["It stops ours or upstream's, after the delivery in hand, and never another process."],
+  examples: ["swarmforge stop"],
+  flags: {},
+  operands: [0, 1],
+  async run({ flags, operands: [given = flags.root] }) {
+    // The launcher stops a project that may never have been started.
+    const root = given === undefined ? requireRoot(given) : (findRoot(startFolder(given), true) ?? startFolder(given));
+    const result = await stopDaemon(root);
+    reply(flags, { text: () => [], json: () => result, notices: result.stopped ? [] : ["No daemon was running."] });
+  },
+});

@@ -1,0 +1,18 @@
+import { newTask } from "../../queue/edit-board.ts";
+import { daemonNotice } from "../../queue/submit.ts";
+import { command } from "../command.ts";
+import { projectToChange } from "../context.ts";
+import { reply } from "../reply.ts";
+
+export default command({
+  usage: ["NAME [--text TEXT]"],
+  examples: ['swarmforge task login --text "Let users sign in with a passkey."'],
+  flags: { text: { type: "string", valueHint: "TEXT", description: "What is to be done; by default the name" } },
+  operands: [1, 1],
+  async run({ flags, operands: [name = ""] }) {
+    const project = projectToChange(flags);
+    const { card, path } = newTask(project, name, flags.text);
+    const text = (): string[] => [`TASK_ID: ${card.id}`, `HANDOFF QUEUED: ${path}`];
+    reply(flags, { text, json: () => ({ card, path }), notices: await daemonNotice(project.root) });
+  },
+});

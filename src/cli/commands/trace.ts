@@ -1,0 +1,20 @@
+import { traceOf } from "../../audit/trace.ts";
+import { command } from "../command.ts";
+import { projectToRead } from "../context.ts";
+import { reply } from "../reply.ts";
+import { traceLines } from "../views/trace.ts";
+
+export default command({
+  usage: ["QUERY [--from ROOT]..."],
+  notes: ["QUERY is a task's name or id, a handoff's id or part of one, or a commit."],
+  examples: ["swarmforge trace login", "swarmforge trace 4908a1e --from ../copy-of-other-machine"],
+  flags: {
+    from: { type: "string", valueHint: "ROOT", description: "Add another machine's copied tree, merged by id" },
+  },
+  operands: [1, 1],
+  run({ flags, operands: [query = ""], all }) {
+    const projects = [projectToRead(flags), ...all("from").map((root) => projectToRead({ root }))];
+    const trace = traceOf(projects, query);
+    reply(flags, { text: () => traceLines(trace), json: () => trace, styled: true });
+  },
+});

@@ -1,0 +1,17 @@
+import { uninstall } from "../../install/drop-in.ts";
+import { rootOrCheckout } from "../../store/discovery.ts";
+import { command } from "../command.ts";
+import { reply } from "../reply.ts";
+import { dropInView } from "../views/drop-in.ts";
+
+export default command({
+  usage: ["[--dry-run]"],
+  notes: ["The mail stays where it is, and upstream's scripts carry on with it."],
+  examples: ["swarmforge uninstall"],
+  flags: { "dry-run": { type: "boolean", description: "Say what would change" } },
+  operands: [0, 0],
+  run({ flags }) {
+    const [root, dryRun] = [rootOrCheckout(flags.root), flags["dry-run"] ?? false];
+    reply(flags, dropInView(root, uninstall(root, dryRun), dryRun, []));
+  },
+});

@@ -1,0 +1,50 @@
+import manifest from "../../package.json" with { type: "json" };
+import { CATALOG } from "./catalog.ts";
+import type { Command, Flag } from "./command.ts";
+
+/** Set by scripts/build. */
+declare const BUILD_COMMIT: string | undefined;
+
+export function version(): { version: string; commit: string } {
+  return { version: manifest.version, commit: typeof BUILD_COMMIT === "string" ? BUILD_COMMIT : "source" };
+}
+
+function columns(rows: [string, string][]): string[] {
+  const width = Math.max(...rows.map(([left]) => left.length));
+  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`);
+}
+
+export function overview(): string[] {
+  return [
+    `swarmforge: ${manifest.description.toLowerCase()}`,
+    "",
+    "Usage: swarmforge COMMAND [--root DIR] [--role NAME] [--json] [--help]",
+    "",
+    ...columns(Object.entries(CATALOG).map(([name, { summary }]) => [name, summary])),
+    "",
+    "Example:",
+    "  swarmforge init planner coder reviewer && swarmforge daemon --detach",
+    "",
+    "Exit codes: 0 done; 1 usage or environment; 2 invalid draft or refused state.",
+  ];
+}
+
+export function usageLines(name: string, { usage }: Command): string[] {
+  return usage.map((form, index) => `${index === 0 ? "Usage:" : "      "} swarmforge ${name} ${form}`.trimEnd());
+}
+
+export function commandHelp(name: string, command: Command): string[] {
+  const label = (flag: string, { valueHint, choices }: Flag): string =>
+    `--${flag} ${valueHint ?? choices?.join("|") ?? ""}`.trimEnd();
+  return [
+    `${CATALOG[name]?.summary}.`,
+    "",
+    ...usageLines(name, command),
+    ...(command.notes ? ["", ...command.notes] : []),
+    "",
+    ...columns(Object.entries(command.flags).map(([flag, spec]) => [label(flag, spec), spec.description])),
+    "",
+    command.examples.length > 1 ? "Examples:" : "Example:",
+    ...command.examples.map((example) => `  ${example}`),
+  ];
+}

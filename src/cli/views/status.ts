@@ -1,0 +1,84 @@
+import type { RoleStatus, Status } from "../../audit/status.ts";
+import { plural, shellWord } from "../../protocol/text.ts";
+import { duration, parseInstant } from "../../protocol/time.ts";
+import { type Cell, paint, table, wrap } from "./terminal.ts";
+
+const SHOWN = 8;
+
+const BLOCKS: Record<string, string> = {
+  "agent-missing": "no agent",
+  "wake-put-off": "wake put off",
+  "mail-unclaimed": "mail is old",
+  "held-for-approval": "approval",
+  "merge-conflict": "merge conflict",
+  "forwarded-not-completed": "not completed",
+  "work-unseen": "work unseen",
+  "several-in-process": "jammed",
+};
+
+function roleRow(status: RoleStatus, ago: (at: string | undefined) => string): Cell[] {
+  const { role, current, in_process, last_wake, blocked_by } = status;
+  const others = in_process > 1 ? ` +${in_process - 1}` : "";
+  const idle: Cell = [status.in_claim ? "in claim" : "idle", "dim"];
+  return [
+    [role, "bold"],
+    in_process > 0 ? `${current?.subject ?? current?.id ?? "(unreadable)"}${others}` : idle,
+    ago(current?.since),
+    status.new > 0 ? `${status.new}` : ["0", "dim"],
+    last_wake ? `${ago(last_wake.at)} ago${last_wake.obstacle ? ", put off" : ""}` : "",
+    [BLOCKS[blocked_by ?? ""] ?? "", "yellow"],
+  ];
+}
+
+function section<T>(title: string, items: T[], describe: (item: T) => [text: string, fix: string]): string[] {
+  if (items.length === 0) return [];
+  const entries = items.slice(0, SHOWN).flatMap((item) => {
+    const [text, fix] = describe(item);
+    return [...wrap(text, "- "), ...wrap(fix, "  → ").map((line) => paint("cyan", line))];
+  });
+  return [
+    "",
+    paint("bold", title),
+    ...entries,
+    ...(items.length > SHOWN ? [`and ${items.length - SHOWN} more; --json lists them all`] : []),
+  ];
+}
+
+export function statusLines(status: Status): string[] {
+  const { daemon, profile, roles, stalls, failed } = status;
+  const now = parseInstant(status.at) ?? 0;
+  const ago = (at: string | undefined): string => (at ? duration(Math.max(0, now - (parseInstant(at) ?? now))) : "");
+  const running = daemon.running
+    ? paint("green", `running${daemon.kind === "upstream" ? ", upstream's" : ""} (pid ${daemon.pid})`)
+    : paint("red", "not running");
+  const columns = [
+    { title: "ROLE", elastic: true },
+    { title: "WORKING ON", elastic: true },
+    { title: "FOR", align: "right" },
+    { title: "WAITING", align: "right" },
+    { title: "LAST WAKE", elastic: true },
+    { title: "BLOCKED BY" },
+  ] as const;
+  const [holds, others] = [true, false].map((wanted) =>
+    stalls.filter(({ code }) => (code === "held-for-approval") === wanted),
+  );
+  return [
+    `Daemon   ${running}, ${plural(status.outbox, "handoff")} in the outboxes`,
+    `Profile  ${profile.name} (${profile.reason})`,
+    ...(status.moved_from
+      ? wrap(`moved or copied from ${status.moved_from}; read-only until: swarmforge doctor --fix`, "Project  ")
+      : []),
+    "",
+    ...table(
+      [...columns],
+      roles.map((role) => roleRow(role, ago)),
+    ),
+    ...section("Stalled", others?.filter(({ idle }) => !idle) ?? [], ({ message, fix }) => [message, fix]),
+    ...section("Held", holds ?? [], ({ message, fix }) => [message, fix]),
+    ...section("Failed", failed, ({ id, from, to, subject, reason }) => [
+      `${subject ? `'${subject}'` : id}${from && to ? ` from ${from} to ${to}` : ""}: ${reason}`,
+      `swarmforge retry ${shellWord(id)}`,
+    ]),
+    ...section("Worth knowing", others?.filter(({ idle }) => idle) ?? [], ({ message, fix }) => [message, fix]),
+  ];
+}

@@ -1,0 +1,118 @@
+import type { Trace, TracedHop, TraceEvent } from "../../audit/trace.ts";
+import { plural } from "../../protocol/text.ts";
+import { duration, instant, parseInstant } from "../../protocol/time.ts";
+import { clip, fit, paint, type Style, screenWidth, widthOf, wrap } from "./terminal.ts";
+
+const SHOWN_EVENTS = 6;
+const STAMPS = ["created_at", "enqueued_at", "dequeued_at", "completed_at"] as const;
+
+const STATES: Record<TracedHop["state"], [words: string, style: Style]> = {
+  queued: ["in the outbox", "yellow"],
+  held: ["held for approval", "yellow"],
+  failed: ["failed", "red"],
+  rejected: ["rejected", "red"],
+  withdrawn: ["withdrawn", "dim"],
+  sent: ["sent, but no copy is here", "yellow"],
+  new: ["waiting to be claimed", "yellow"],
+  in_process: ["in process", "cyan"],
+  completed: ["completed", "green"],
+};
+
+const timesOf = (hop: TracedHop): (number | undefined)[] => STAMPS.map((name) => parseInstant(hop[name] ?? undefined));
+
+/** `·` on its way, `░` waiting, `█` being worked on. */
+function bar(hop: TracedHop, start: number, end: number, width: number): string {
+  const column = (at: number): number =>
+    Math.min(width - 1, Math.floor(((at - start) / Math.max(end - start, 1)) * width));
+  const cells = Array<string>(width).fill(" ");
+  const times = timesOf(hop);
+  const isOpen = ["queued", "held", "new", "in_process"].includes(hop.state);
+  for (const [index, mark] of ["·", "░", "█"].entries()) {
+    const from = times[index];
+    const to = times[index + 1] ?? (isOpen ? end : from);
+    if (from !== undefined && to !== undefined) cells.fill(mark, column(from), Math.max(column(from), column(to)) + 1);
+  }
+  return cells.join("");
+}
+
+function timeline(hops: TracedHop[], start: number, end: number): string[] {
+  const labels = hops.map(
+    ({ from, recipient }, index) => `${`${index + 1}`.padStart(`${hops.length}`.length)} ${from} → ${recipient}`,
+  );
+  const labelWidth = Math.min(
+    labels.reduce((most, label) => Math.max(most, widthOf(label)), 0),
+    30,
+  );
+  const width = Math.max(screenWidth() - labelWidth - 19, 4);
+  const times = (wait: string, work: string): string => `${fit(wait, 8, "right")}${fit(work, 8, "right")}`;
+  const span = (ms: number | null): string => (ms === null ? "-" : duration(ms));
+  return [
+    paint(
+      "dim",
+      `${" ".repeat(labelWidth + 2)}${fit("· sending  ░ waiting  █ working", width)} ${times("WAIT", "WORK")}`,
+    ),
+    ...hops.map(
+      (hop, index) =>
+        `${fit(labels[index] ?? "", labelWidth)} │${paint(STATES[hop.state][1], bar(hop, start, end, width))}│${times(span(hop.wait_ms), span(hop.work_ms))}`,
+    ),
+  ];
+}
+
+function details(hop: TracedHop, number: number, numbers: Map<string, number>, day: string): string[] {
+  const clock = (at: string | null | undefined): string => {
+    const time = parseInstant(at ?? undefined);
+    return time === undefined
+      ? ""
+      : instant(time).startsWith(day)
+        ? instant(time).slice(11, 21)
+        : instant(time).slice(5, 16).replace("T", " ");
+  };
+  const eventText = ({ at, event, detail }: TraceEvent): string =>
+    `${clock(at)} ${event.replace("wake-postponed", "wake put off")}${detail ? `: ${detail}` : ""}`.trim();
+  const indent = " ".repeat(`${number}`.length + 1);
+  const [words, style] = STATES[hop.state];
+  const subject = [hop.task ?? hop.message, hop.commit].filter(Boolean).join(" ");
+  const parents = hop.follows.flatMap((id) => numbers.get(`${id} ${hop.from}`) ?? []);
+  const link = parents.length > 0 ? `; follows ${parents.join(", ")}${hop.inferred ? " (inferred)" : ""}` : "";
+  const stamps = STAMPS.flatMap((name, index) =>
+    hop[name] ? `${["sent", "arrived", "claimed", "done"][index]} ${clock(hop[name])}` : [],
+  );
+  const skipped = hop.events.length - SHOWN_EVENTS;
+  const events =
+    skipped > 0
+      ? [
+          ...hop.events.slice(0, 2).map(eventText),
+          `${skipped + 1} more; --json lists them`,
+          ...hop.events.slice(3 - SHOWN_EVENTS).map(eventText),
+        ]
+      : hop.events.map(eventText);
+  const title = clip(`${number} ${hop.from} → ${hop.recipient}: ${subject}`, screenWidth() - words.length - 2);
+  return [
+    `${paint("bold", title)}  ${paint(style, words)}`,
+    ...wrap(`${hop.id}${hop.batch ? ", in a batch" : ""}${link}`, indent).map((line) => paint("dim", line)),
+    ...(stamps.length > 0 ? wrap(stamps.join(", "), indent) : []),
+    ...events.flatMap((text) => wrap(text, indent, `${indent}  `)),
+    ...hop.warnings.flatMap((text) => wrap(text, `${indent}! `)).map((line) => paint("red", line)),
+  ];
+}
+
+export function traceLines({ query, handoffs }: Trace): string[] {
+  const times = handoffs.flatMap(timesOf).filter((at) => at !== undefined);
+  const [start, end] =
+    times.length > 0 ? [times.reduce((a, b) => Math.min(a, b)), times.reduce((a, b) => Math.max(a, b))] : [0, 0];
+  const day = instant(start).slice(0, 10);
+  const numbers = new Map(handoffs.map(({ id, recipient }, index) => [`${id} ${recipient}`, index + 1]));
+  const open = handoffs.filter(({ state }) => !["completed", "withdrawn", "rejected"].includes(state)).slice(-3);
+  const where =
+    open.length > 0
+      ? `Now: ${open.map(({ state, recipient }) => `${STATES[state][0]} (${recipient})`).join("; ")}.`
+      : "Nothing of it is under way.";
+  const when = times.length > 0 ? ` in ${duration(end - start)}, from ${day} ${instant(start).slice(11, 19)} UTC` : "";
+  return [
+    ...wrap(`${query}: ${plural(handoffs.length, "hop")}${when}. ${where}`, "").map((line) => paint("bold", line)),
+    "",
+    ...timeline(handoffs, start, end),
+    "",
+    ...handoffs.flatMap((hop, index) => details(hop, index + 1, numbers, day)),
+  ];
+}

@@ -1,0 +1,40 @@
+import { readStatus, type Status } from "../audit/status.ts";
+import { isHandoffName } from "../protocol/names.ts";
+import { statePath } from "../store/layout.ts";
+import { sleep } from "../system/clock.ts";
+import { FolderWatch } from "../system/watch.ts";
+import type { CommonValues } from "./command.ts";
+import { projectToRead } from "./context.ts";
+import { linesToText, print } from "./reply.ts";
+import { statusLines } from "./views/status.ts";
+import { onTerminal } from "./views/terminal.ts";
+
+const REDRAW_MS = 1000;
+const SETTLE_MS = 50;
+
+/** A status without what changes by the mere passing of time. */
+function essence({ at, daemon, stalls, ...rest }: Status): string {
+  return JSON.stringify([rest, daemon.pid, stalls.map(({ code, path }) => [code, path])]);
+}
+
+/** A terminal is redrawn in place, so that ages tick. A pipe gets a new status only when something has happened. */
+export async function watchStatus(flags: CommonValues): Promise<never> {
+  const watch = new FolderWatch((name) => isHandoffName(name) || name.startsWith("batch_") || name === "handoffd.pid");
+  for (let shown = ""; ; ) {
+    const project = projectToRead(flags);
+    const folders = (["outbox", "failed", "inbox/new", "inbox/in_process"] as const).flatMap((name) =>
+      project.mailboxes.map((mailbox) => mailbox.folder(name)),
+    );
+    watch.arm([...folders, statePath(project.root, "held"), statePath(project.root, "daemon")]);
+    const status = await readStatus(project);
+    if (onTerminal && !flags.json) {
+      const lines = statusLines(status).slice(0, Math.max((process.stdout.rows || 24) - 1, 1));
+      print(`\x1b[H${lines.map((line) => `\x1b[K${line}\n`).join("")}\x1b[J`, true);
+    } else if (essence(status) !== shown) {
+      print(flags.json ? `${JSON.stringify(status)}\n` : linesToText([...statusLines(status), ""]));
+      shown = essence(status);
+    }
+    await watch.changed(REDRAW_MS);
+    await sleep(SETTLE_MS);
+  }
+}

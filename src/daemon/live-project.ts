@@ -1,0 +1,50 @@
+import type { Config } from "../protocol/config.ts";
+import type { RoleRow } from "../protocol/roles.ts";
+import { describeProblem, type Problem } from "../protocol/text.ts";
+import { scriptsFolder, statePath } from "../store/layout.ts";
+import { assembleProject, type Project, readConfig, readRoles } from "../store/project.ts";
+import { bestEffort, errorMessage } from "../system/failure.ts";
+import { statOf } from "../system/read.ts";
+import type { DaemonLog } from "./log.ts";
+
+/** The project as its files now describe it. A broken edit keeps that file's last good version, and is logged. */
+export class LiveProject {
+  private version = "";
+
+  constructor(
+    private project: Project,
+    private readonly log: DaemonLog,
+  ) {}
+
+  current(): Project {
+    const { root } = this.project;
+    const [rolesPath, configPath] = [statePath(root, "roles"), statePath(root, "config")];
+    const stats = [rolesPath, configPath, scriptsFolder(root)].map((path) => bestEffort(() => statOf(path)));
+    const version = stats.map((file) => `${file?.ino} ${file?.size} ${file?.ctimeMs}`).join();
+    if (version === this.version) return this.project;
+    this.version = version;
+    const rows: RoleRow[] = this.unlessBroken(rolesPath, () => readRoles(root))?.rows ?? this.project.roles;
+    const config: Config = this.unlessBroken(configPath, () => readConfig(root))?.config ?? this.project.config;
+    const project = bestEffort(() => assembleProject(root, rows, config));
+    if (project?.movedFrom !== undefined)
+      this.log.trouble("config-error", rolesPath, `points at another project, ${project.movedFrom}`);
+    else if (project) this.project = project;
+    return this.project;
+  }
+
+  private unlessBroken<T extends { problems: Problem[] }>(path: string, read: () => T): T | undefined {
+    let reason: string;
+    try {
+      const result = read();
+      if (!result.problems[0]) {
+        this.log.resolved(path);
+        return result;
+      }
+      reason = describeProblem(result.problems[0]);
+    } catch (error) {
+      reason = errorMessage(error);
+    }
+    this.log.trouble("config-error", path, `is broken, so its last good version stays in use: ${reason}`);
+    return undefined;
+  }
+}

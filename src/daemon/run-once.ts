@@ -1,0 +1,42 @@
+import { statePath } from "../store/layout.ts";
+import { isOurDaemonRunning } from "../store/locks.ts";
+import { scanOutboxes } from "../store/outboxes.ts";
+import type { Project } from "../store/project.ts";
+import { sleep, uptime } from "../system/clock.ts";
+import { makeFolder } from "../system/durable.ts";
+import type { Echo } from "./log.ts";
+import { PostOffice } from "./post-office.ts";
+import { refuseUpstreamDaemon } from "./sole-daemon.ts";
+
+/** A file that is still growing after this long is left for the next run. */
+const PATIENCE_MS = 60_000;
+
+/** Delivers what is in the outboxes now, sends the wakes, and gives any passing faults by path. */
+export async function runOnce(project: Project, echo: Echo | undefined): Promise<Record<string, string>> {
+  await refuseUpstreamDaemon(project.root);
+  makeFolder(statePath(project.root, "daemon"));
+  const office = new PostOffice(project, echo);
+  const { courier } = office;
+  const deadline = uptime() + PATIENCE_MS;
+  const untilStill = async (step: () => unknown): Promise<void> => {
+    await step();
+    for (let at = courier.stillAt(); at !== undefined && uptime() < deadline; at = courier.stillAt()) {
+      await sleep(Math.max(at - uptime(), 1));
+      await step();
+    }
+  };
+
+  await untilStill(() => courier.catchUp(project));
+  // Later mail is left alone, or a busy swarm would keep this running for ever.
+  const present = new Set(scanOutboxes(project.mailboxes).offers.map(({ path }) => path));
+  await untilStill(() =>
+    courier.drain(
+      () => false,
+      (path) => present.has(path),
+    ),
+  );
+  // A running daemon does the waking, and each role must get one wake, not two.
+  if (!isOurDaemonRunning(project.root)) office.waker.look(office.project());
+  await office.settled();
+  return office.log.troubles();
+}

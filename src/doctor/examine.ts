@@ -1,0 +1,94 @@
+import { lstatSync } from "node:fs";
+import { readLiveState } from "../audit/live-state.ts";
+import { findStalls } from "../audit/stalls.ts";
+import { pathsInFlux } from "../store/journal.ts";
+import type { Project } from "../store/project.ts";
+import { sleep } from "../system/clock.ts";
+import { bestEffort } from "../system/failure.ts";
+import { STILL_MS } from "../system/stillness.ts";
+import { checkConfiguration, checkWorktrees } from "./check-configuration.ts";
+import { checkCopies } from "./check-copies.ts";
+import { checkPhantoms } from "./check-phantoms.ts";
+import { checkBoard, checkCommits, checkTrails } from "./check-tasks.ts";
+import { checkTree } from "./check-tree.ts";
+import { CODES } from "./codes.ts";
+import { type Finding, finding } from "./finding.ts";
+import { takeSnapshot } from "./snapshot.ts";
+
+export interface Examination {
+  project?: Project;
+  findings: Finding[];
+  files: number;
+}
+
+export type OnProgress = ((files: number) => void) | undefined;
+
+async function lookOnce(root: string, onProgress: OnProgress): Promise<Examination> {
+  const { project, findings: configuration } = checkConfiguration(root);
+  if (!project) return { findings: configuration, files: 0 };
+  const live = await readLiveState(project);
+  const snapshot = takeSnapshot(project, onProgress);
+  // This one goes first, as it withdraws the per-file findings that it explains.
+  const copies = checkCopies(project, snapshot);
+  const addressed = new Set([...new Set(snapshot.entries.map(({ to }) => to))].flatMap((to) => to?.split(",") ?? []));
+  const inFlux = bestEffort(() => pathsInFlux(root)) ?? new Set();
+  const mail = [
+    ...snapshot.unreadable,
+    ...snapshot.entries.flatMap(({ findings }) => findings ?? []),
+    ...copies,
+    ...checkCommits(project, snapshot, new Set(copies.map(({ path }) => path))),
+    ...checkBoard(project, snapshot),
+    ...checkTrails(project, snapshot),
+    ...checkTree(project, snapshot, live.daemon),
+    ...checkPhantoms(project),
+  ];
+  const stalls = findStalls(live).map(({ code, path, message, fix, idle }) =>
+    finding(code, path, message, { fix, ...(idle ? { severity: "info" } : {}) }),
+  );
+  const findings = [
+    ...configuration,
+    ...checkWorktrees(project, addressed),
+    ...mail.filter(({ path }) => !inFlux.has(path)),
+    ...stalls,
+  ];
+  return { project, findings, files: snapshot.entries.length };
+}
+
+/** Whether a command at work could have caused it by moving or writing a file while it was read. */
+function canBeFleeting({ code, severity }: Finding): boolean {
+  return (
+    severity !== "info" &&
+    CODES[code].subject !== "Configuration" &&
+    CODES[code].subject !== "Progress" &&
+    code !== "delivery-failed"
+  );
+}
+
+/** A path that is gone has changed, but only if it was seen: a missing counter or folder never was. */
+function changedSince(paths: string[], at: number): boolean {
+  return paths.some((path) => {
+    const stats = bestEffort(() => lstatSync(path));
+    return stats ? stats.ctimeMs >= at : !/\/(sequence|outbox|new|in_process)$/.test(path) && !path.includes("\ufffd");
+  });
+}
+
+const keyOf = ({ code, path, message }: Finding): string => `${code} ${path} ${message}`;
+
+/** Looks without any lock. If a finding concerns files that have just changed, it must hold in a second look too. */
+export async function examine(root: string, onProgress: OnProgress): Promise<Examination> {
+  const started = Date.now();
+  const first = await lookOnce(root, onProgress);
+  const isFresh = (item: Finding): boolean =>
+    canBeFleeting(item) && changedSince([item.path, ...(item.about ?? [])], started - STILL_MS);
+  if (!first.findings.some(isFresh)) return first;
+
+  const looked = Date.now();
+  await sleep(STILL_MS);
+  const second = await lookOnce(root, onProgress);
+  const earlier = new Set(first.findings.map(keyOf));
+  const isGrowing = ({ path }: Finding): boolean => path.endsWith(".handoff") && changedSince([path], looked + 1);
+  return {
+    ...second,
+    findings: second.findings.filter((item) => !canBeFleeting(item) || (earlier.has(keyOf(item)) && !isGrowing(item))),
+  };
+}

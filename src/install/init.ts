@@ -1,0 +1,128 @@
+import { resolve } from "@std/path";
+import { CONF_PATH, newRow, parseConf } from "../protocol/conf.ts";
+import type { ProfileName } from "../protocol/profiles.ts";
+import { isOneOf, livesInRoot, RECEIVE_MODES, type RoleRow, renderRoles, roleListProblems } from "../protocol/roles.ts";
+import { hasControlCharacter, quoted } from "../protocol/text.ts";
+import { STANDARD_FOLDERS, statePath } from "../store/layout.ts";
+import { loadWritableProject, type Project, refuseOtherProtocol, refuseProblems } from "../store/project.ts";
+import { makeFolder, writeDurably } from "../system/durable.ts";
+import { Failure } from "../system/failure.ts";
+import { changeWithGit, queryGit, resolveCommit } from "../system/git.ts";
+import { gitFolderOf } from "../system/git-layout.ts";
+import { exists, listNames, readText } from "../system/read.ts";
+import { excludeState, recordProfile } from "./settings.ts";
+
+export interface InitOptions {
+  /** Each `ROLE` or `ROLE:batch`. */
+  roles: string[];
+  tmuxSocket?: string;
+  profile?: ProfileName;
+}
+
+const usage = (message: string): Failure => new Failure("usage", "bad-roles", message);
+
+/** Makes whatever is missing of a project, and leaves the rest as it is. */
+export async function init(root: string, options: InitOptions): Promise<{ project: Project; notices: string[] }> {
+  if (hasControlCharacter(root))
+    throw usage(`The folder's path holds a tab or a line break, which roles.tsv cannot: ${quoted(root)}`);
+  refuseOtherProtocol(root);
+  const existing = exists(statePath(root, "roles")) ? loadWritableProject(root) : undefined;
+  const wanted = options.roles.length > 0 ? rowsFromArguments(root, options.roles, existing?.roles ?? []) : undefined;
+  const { rows, notices } = wanted ? { rows: wanted, notices: [] } : rowsFromConf(root, existing?.roles);
+  const dropped = existing?.roles.filter(({ name }) => !rows.some((row) => row.name === name)) ?? [];
+  if (dropped.length > 0) {
+    const message = `This would drop ${dropped.map(({ name }) => name).join(", ")} and strand their mail. Name every role, or edit .swarmforge/roles.tsv.`;
+    throw new Failure("refused", "roles-differ", message);
+  }
+
+  const gitFolder = gitFolderOf(root);
+  if (gitFolder) excludeState(gitFolder);
+  else
+    notices.push(`${root} is not the top of a git repository, so the roles get plain folders and can only send notes.`);
+  for (const row of rows) {
+    const folder = resolve(root, row.path);
+    if (gitFolder && !livesInRoot(row) && !gitFolderOf(folder))
+      await addWorktree(root, folder, `swarmforge-${row.worktreeName}`);
+  }
+  if (options.tmuxSocket) writeDurably(statePath(root, "socket"), `${resolve(process.cwd(), options.tmuxSocket)}\n`);
+  if (options.profile) recordProfile(root, options.profile);
+  if (renderRoles(rows) !== renderRoles(existing?.roles ?? []))
+    writeDurably(statePath(root, "roles"), renderRoles(rows));
+
+  const project = loadWritableProject(root);
+  for (const mailbox of project.mailboxes) {
+    for (const folder of STANDARD_FOLDERS) makeFolder(mailbox.folder(folder));
+    if (project.profile.draftsInTmp) makeFolder(`${mailbox.worktree}/tmp`);
+  }
+  return { project, notices };
+}
+
+/** Roles that exist keep their rows, but for a mode that is spelled out. */
+function rowsFromArguments(root: string, specs: string[], existing: RoleRow[]): RoleRow[] {
+  const rows = specs.map((spec, index): RoleRow => {
+    const [name = "", mode, extra] = spec.split(":");
+    if (extra !== undefined || (mode !== undefined && !isOneOf(RECEIVE_MODES, mode))) {
+      throw usage(`Write a role as NAME or NAME:batch; got ${quoted(spec)}.`);
+    }
+    const known = existing.find((row) => row.name === name);
+    if (known) return { ...known, mode: mode ?? known.mode };
+    const isMaster = index === 0 && existing.length === 0;
+    // As worktree names these two mean the root.
+    const worktreeName = isMaster ? "master" : livesInRoot({ worktreeName: name }) ? `${name}-role` : name;
+    return {
+      ...newRow(root, name, worktreeName, "claude", mode ?? "task"),
+      propagation: existing[0]?.propagation && "forward-only",
+    };
+  });
+  const [problem] = roleListProblems(rows);
+  if (problem) throw usage(`Cannot use these roles: ${problem.message}`);
+  const folders = rows.filter((row) => !livesInRoot(row)).map((row) => row.worktreeName.toLowerCase());
+  const isNew = rows.some((row) => !existing.some(({ name }) => name === row.name));
+  if (isNew && new Set(folders).size < folders.length)
+    throw usage("Two roles would get worktrees whose names differ at most in letter case. Rename one.");
+  return rows;
+}
+
+/** The conf, where there is one; else the table as it stands. */
+function rowsFromConf(root: string, existing: RoleRow[] | undefined): { rows: RoleRow[]; notices: string[] } {
+  const path = `${root}/${CONF_PATH}`;
+  const text = readText(path);
+  if (text === undefined) {
+    if (existing) return { rows: existing, notices: [] };
+    throw usage(
+      `Name the roles, as in: swarmforge init specifier coder reviewer:batch. There is no ${path} to read them from.`,
+    );
+  }
+  const { rows, problems, doubts } = parseConf(text, root);
+  refuseProblems(path, problems);
+  const keepsColumn = existing?.some((row) => row.propagation !== undefined);
+  const merged = rows.map((row): RoleRow => {
+    const known = existing?.find(({ name, worktreeName }) => name === row.name && worktreeName === row.worktreeName);
+    return {
+      ...(known ?? row),
+      mode: row.mode,
+      propagation: row.propagation ?? (keepsColumn ? "forward-only" : undefined),
+    };
+  });
+  return {
+    rows: merged,
+    notices: doubts.map(({ line, message }) => `${CONF_PATH}${line ? `:${line}` : ""}: ${message}`),
+  };
+}
+
+async function addWorktree(root: string, folder: string, branch: string): Promise<void> {
+  const failure = (reason: string): Failure =>
+    new Failure("environment", "git-failed", `Cannot make the worktree ${folder}: ${reason}`);
+  if (!resolveCommit(root, "HEAD"))
+    throw failure("the repository has no commit yet. Run: git commit --allow-empty -m start");
+  if (listNames(folder).length > 0)
+    throw failure(
+      "the folder exists and is no git worktree. Move it away, run init again, then move its .swarmforge back.",
+    );
+  // An existing branch keeps its commits. --force is for a worktree whose folder was deleted while git still lists it.
+  const hasBranch = queryGit(root, ["show-ref", "--verify", "--quiet", `refs/heads/${branch}`]).ok;
+  const isListed = queryGit(root, ["worktree", "list", "--porcelain"]).stdout.includes(`worktree ${folder}\n`);
+  const target = hasBranch ? [folder, branch] : ["-b", branch, folder, "HEAD"];
+  const { ok, stderr } = await changeWithGit(root, ["worktree", "add", ...(isListed ? ["--force"] : []), ...target]);
+  if (!ok) throw failure(stderr.trim());
+}

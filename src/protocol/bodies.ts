@@ -1,0 +1,52 @@
+import { isGitHandoff, isNonForwarding } from "./fields.ts";
+import { type Handoff, header } from "./handoff.ts";
+import { isSubmitId } from "./names.ts";
+
+// Agents' prompts rely on these words, so they are upstream's.
+const PREAMBLE = "Re-read your role and constitution.";
+const KEEP_OWN_STRUCTURE = "This role's current tree is the structure. Replay the inbound work onto that shape.";
+const TAKE_INBOUND_STRUCTURE = "The inbound tree is the structure. Replay this role's current task onto that shape.";
+
+export const RETRY_BODY = "Retry audit.\n";
+
+export function noteBody(message: string): string {
+  return `${PREAMBLE}\n\n${message}\n`;
+}
+
+export function gitBody(sender: string, commit: string, structured: boolean, nonForwarding: boolean): string {
+  if (!structured) return `${PREAMBLE}\n\nmerge_and_process ${sender} ${commit}\n`;
+  const structure = nonForwarding ? TAKE_INBOUND_STRUCTURE : KEEP_OWN_STRUCTURE;
+  return `${PREAMBLE}\n\nmerge_and_process.sh ${sender} ${commit}\n\n${structure}\n`;
+}
+
+/** The bodies that either generation of `submit` would write under these headers. */
+function generatedBodies(handoff: Handoff): string[] {
+  if (!isGitHandoff(handoff)) return [noteBody(header(handoff, "message") ?? "")];
+  const [sender = "", commit = ""] = [header(handoff, "from"), header(handoff, "commit")];
+  return [false, true].map((structured) => gitBody(sender, commit, structured, isNonForwarding(handoff)));
+}
+
+/** True proves that the file is whole. */
+export function hasGeneratedBody(handoff: Handoff): boolean {
+  return generatedBodies(handoff).includes(handoff.body);
+}
+
+/** Whether a file from `submit` stops short. A hand-written one can only be judged against its original. */
+export function isCutOff(handoff: Handoff): boolean {
+  if (!isSubmitId(header(handoff, "id"))) return false;
+  if (handoff.gap === "" && handoff.body === "") return true;
+  return generatedBodies(handoff).some(
+    (whole) => whole.startsWith(handoff.body) && whole.trimEnd().length > handoff.body.length,
+  );
+}
+
+/** Whether `copy` is what a writer leaves who died while copying `original`. */
+export function isTruncationOf(copy: Handoff, original: Handoff): boolean {
+  if (copy.gap !== "") {
+    const short = original.body.trimEnd().length > copy.body.length && original.body.startsWith(copy.body);
+    return short && header(copy, "id") === header(original, "id") && header(copy, "enqueued_at") !== undefined;
+  }
+  // The daemon's copies always have the gap, so this one ended among its headers. Any claim's stamps came later.
+  const id = header(copy, "id") ?? "";
+  return !copy.body.trimEnd().includes("\n") && (header(original, "id") ?? "").startsWith(id);
+}

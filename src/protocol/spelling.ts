@@ -1,0 +1,25 @@
+function editDistance(a: string, b: string): number {
+  let above = Array.from({ length: b.length + 1 }, (_, column) => column);
+  for (let row = 1; row <= a.length; row++) {
+    const current = [row];
+    for (let column = 1; column <= b.length; column++) {
+      const swap = (above[column - 1] ?? 0) + (a[row - 1] === b[column - 1] ? 0 : 1);
+      current.push(Math.min(swap, (above[column] ?? 0) + 1, (current[column - 1] ?? 0) + 1));
+    }
+    above = current;
+  }
+  return above[b.length] ?? 0;
+}
+
+/** ` Did you mean 'x'?` for the nearest valid spelling, or nothing if none is near. */
+export function didYouMean(typed: string, valid: readonly string[]): string {
+  if (typed.length > 80) return "";
+  let nearest: string | undefined;
+  let least = Math.max(2, Math.floor(typed.length / 3)) + 1;
+  for (const candidate of valid) {
+    const [a, b] = [typed.toLowerCase(), candidate.toLowerCase()];
+    const distance = a.length >= 3 && b.startsWith(a) ? 1 : editDistance(a, b);
+    if (distance < least && distance < b.length) [nearest, least] = [candidate, distance];
+  }
+  return nearest === undefined ? "" : ` Did you mean '${nearest}'?`;
+}

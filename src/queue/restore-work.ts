@@ -1,0 +1,94 @@
+import { RETRY_BODY } from "../protocol/bodies.ts";
+import { DEFAULT_PRIORITY, followedIdsOf, taskKeyOf } from "../protocol/fields.ts";
+import { composeHandoff, type Handoff, header } from "../protocol/handoff.ts";
+import { type OwnedBy, rewindTo } from "../protocol/headers.ts";
+import { copyName, frontName, isSubmitId, parseName, retryName } from "../protocol/names.ts";
+import { compareText } from "../protocol/text.ts";
+import { parseInstant } from "../protocol/time.ts";
+import { belongsTo, heldWork, itemsOf } from "../store/inbox.ts";
+import { freeInboxPath, handoffsUnder, type Mail, readSoundMail } from "../store/mail.ts";
+import { markPath } from "../store/marks.ts";
+import { type Role, sharingName } from "../store/project.ts";
+import type { Step } from "../store/steps.ts";
+import { freeBatchPath } from "./take-work.ts";
+
+/** Whether `item` is work that `rejected` was the result of. */
+function ledTo(rejected: Handoff, item: Mail): boolean {
+  const followed = followedIdsOf(rejected);
+  const key = taskKeyOf(item.handoff);
+  if (followed.length > 0) return followed.includes(header(item.handoff, "id") ?? "");
+  return key !== undefined && [taskKeyOf(rejected), header(rejected, "task")].includes(key);
+}
+
+/** All that `follows` names; without that header, the task's most recently completed file. */
+function completedWork(role: Role, rejected: Handoff): Mail[] {
+  const followed = followedIdsOf(rejected);
+  const mayMatch = (name: string): boolean =>
+    followed.length === 0 || !parseName(name)?.sequence || followed.some((id) => !isSubmitId(id) || name.includes(id));
+  const paths = handoffsUnder(role.mailbox.folder("inbox/completed"), mayMatch).filter((path) => belongsTo(role, path));
+  const found = paths.flatMap((path) => readSoundMail([path]).filter((item) => ledTo(rejected, item)));
+  const finishedAt = (item: Mail): number => parseInstant(header(item.handoff, "completed_at")) ?? 0;
+  found.sort((a, b) => finishedAt(b) - finishedAt(a) || compareText(a.name, b.name));
+  return found.slice(0, followed.length || 1);
+}
+
+/** Gives a rejected handoff's work back to its sender, marked unseen so that the role is woken until it has read why. */
+export function planRestore(
+  role: Role,
+  rejected: Handoff,
+  stamps: OwnedBy<"reject">,
+): { steps: Step[]; paths: string[] } {
+  const marking = (workPath: string): Step[] => [
+    { do: "write", path: markPath(role, workPath, "unseen"), text: "" },
+    { do: "remove", path: markPath(role, workPath, "onward") },
+  ];
+  const held = heldWork(role);
+  for (const work of held) {
+    const paths = itemsOf(work)
+      .filter((item) => ledTo(rejected, item))
+      .map(({ path }) => path);
+    if (paths.length > 0) return { steps: [...marking(work.path), { do: "stamp", paths, set: stamps }], paths };
+  }
+
+  const items = completedWork(role, rejected);
+  const isFree = held.length === 0;
+  const batch = isFree && (role.mode === "batch" || items.length > 1) ? freeBatchPath(role) : undefined;
+  const placeFor = (name: string): string =>
+    isFree
+      ? freeInboxPath(batch ?? role.mailbox.folder("inbox/in_process"), name)
+      : freeInboxPath(role.mailbox.folder("inbox/new"), frontName(name, sharingName(role)));
+  const set = { ...rewindTo(isFree ? "in_process" : "new"), ...stamps };
+  const steps: Extract<Step, { do: "move" | "write" }>[] = items.map(({ path, name }) => ({
+    do: "move",
+    path,
+    to: placeFor(name),
+    set,
+  }));
+  if (steps.length === 0) {
+    const name = copyName(retryName(taskKeyOf(rejected) ?? "task"), sharingName(role));
+    steps.push({ do: "write", path: placeFor(name), text: retryNote(role, rejected, stamps) });
+  }
+  const paths = steps.map((step) => (step.do === "move" ? step.to : step.path));
+  const emptied = new Set(
+    items.map(({ path }) => path.slice(0, path.lastIndexOf("/"))).filter((folder) => /\/batch_[^/]*$/.test(folder)),
+  );
+  const tidying = [...emptied].map((path): Step => ({ do: "remove", path }));
+  return { steps: [...(isFree ? marking(batch ?? paths[0] ?? "") : []), ...steps, ...tidying], paths };
+}
+
+/** Stands in for work that the sender never had as mail. */
+function retryNote(role: Role, rejected: Handoff, stamps: OwnedBy<"reject">): string {
+  const [task_id, task, task_base_commit] = (["task_id", "task", "task_base_commit"] as const).map((name) =>
+    header(rejected, name),
+  );
+  const values = {
+    from: "(Retry)",
+    to: role.name,
+    priority: DEFAULT_PRIORITY,
+    type: "note",
+    task_id,
+    task,
+    task_base_commit,
+  };
+  return composeHandoff({ ...values, ...stamps }, RETRY_BODY);
+}

@@ -1,0 +1,126 @@
+import { cardFor, DONE_LANE } from "../protocol/cards.ts";
+import { allTaskKeysOf, recipientsOf } from "../protocol/fields.ts";
+import { header } from "../protocol/handoff.ts";
+import type { OwnedBy } from "../protocol/headers.ts";
+import { withoutPrefixes } from "../protocol/names.ts";
+import { findRole } from "../protocol/roles.ts";
+import { senderOf } from "../protocol/routing.ts";
+import { quoted } from "../protocol/text.ts";
+import { instant } from "../protocol/time.ts";
+import { readCards } from "../store/board.ts";
+import { tokenPath } from "../store/first-offer.ts";
+import { heldWork, waitingNames } from "../store/inbox.ts";
+import { commit } from "../store/journal.ts";
+import type { Mailbox } from "../store/layout.ts";
+import { withQueue } from "../store/locks.ts";
+import { filesMatching } from "../store/lookup.ts";
+import { freeArchivePath, freeInboxPath, type Mail, nameOf, readSoundMail } from "../store/mail.ts";
+import { heldPaths, scanOutboxes } from "../store/outboxes.ts";
+import type { Project, Role } from "../store/project.ts";
+import { failedFiles, reasonPaths } from "../store/set-aside.ts";
+import type { Step } from "../store/steps.ts";
+import { Failure } from "../system/failure.ts";
+import { exists } from "../system/read.ts";
+import { laneAfter } from "./board-moves.ts";
+
+export interface Withdrawal {
+  /** Where the files are kept. */
+  withdrawn: string[];
+  /** Roles that are working on their copy, and keep it. */
+  claimedBy: string[];
+}
+
+interface Place {
+  path: string;
+  mailbox: Mailbox;
+  /** Set for a copy. */
+  role?: Role;
+  claimed?: boolean;
+}
+
+function livePlaces(project: Project): Place[] {
+  const copies = project.roles.flatMap((role) => {
+    const { mailbox } = role;
+    const waiting = waitingNames(role).map((name) => ({ path: mailbox.file("inbox/new", name), mailbox, role }));
+    return [
+      ...waiting,
+      ...heldWork(role).flatMap(({ files }) => files.map((path) => ({ path, mailbox, role, claimed: true }))),
+    ];
+  });
+  const held = heldPaths(project).map((path) => ({ path, mailbox: project.mailbox }));
+  return [...scanOutboxes(project.mailboxes).offers, ...held, ...failedFiles(project), ...copies];
+}
+
+/** Takes back every unclaimed file of one handoff: queued, held, failed or delivered. */
+export function withdraw(project: Project, query: string): Withdrawal {
+  return withQueue(project.root, () => {
+    const all = livePlaces(project);
+    const matching = new Set(
+      filesMatching(
+        query,
+        all.map(({ path }) => path),
+      ),
+    );
+    const places = all.filter(({ path }) => matching.has(path));
+    const claimedBy = places.flatMap(({ claimed, role }) => (claimed && role ? [role.name] : []));
+    const free = places.filter(({ claimed }) => !claimed);
+    if (free.length === 0) throw tooLate(query, claimedBy);
+
+    const set: OwnedBy<"withdraw"> = { withdrawn_at: instant(Date.now()) };
+    const moves = free.map(({ path, mailbox, role }) => {
+      const name = withoutPrefixes(nameOf(path));
+      const to = role
+        ? freeInboxPath(mailbox.folder("inbox/withdrawn"), name)
+        : freeArchivePath(mailbox.folder("withdrawn"), nameOf(path));
+      return { do: "move" as const, path, to, set };
+    });
+    // One handoff can lie in two folders under one name, and neither file may replace the other.
+    for (const [index, move] of moves.entries()) {
+      if (moves.findIndex(({ to }) => to === move.to) < index)
+        move.to = move.to.replace(/\.handoff$/, `~${index}.handoff`);
+    }
+    const originals = free.filter(({ role }) => !role);
+    const leftovers = originals.flatMap(({ path, mailbox }) => [
+      tokenPath(mailbox, nameOf(path)),
+      ...reasonPaths(path, mailbox),
+    ]);
+    const copies = readSoundMail(free.flatMap(({ path, role }) => (role ? [path] : [])));
+    commit(project.root, [
+      ...moves,
+      ...leftovers.filter(exists).map((path): Step => ({ do: "remove", path })),
+      ...cardsBack(project, copies),
+    ]);
+    return { withdrawn: moves.map(({ to }) => to), claimedBy };
+  });
+}
+
+function tooLate(query: string, claimedBy: string[]): Failure {
+  const [role] = claimedBy;
+  if (!role)
+    return new Failure(
+      "refused",
+      "unknown-handoff",
+      `No unclaimed handoff matches ${quoted(query)}. To find it, run: swarmforge trace`,
+    );
+  return new Failure(
+    "refused",
+    "already-claimed",
+    `${claimedBy.join(" and ")} already claimed it. To take it back anyway, first run: swarmforge release --role ${role}`,
+  );
+}
+
+/** Cards that this mail took to a lane return to the sender's. */
+function cardsBack(project: Project, copies: Mail[]): Step[] {
+  const cards = readCards(project.root) ?? [];
+  const updated = instant(Date.now());
+  const changes = copies.flatMap(({ handoff }) => {
+    const [sender, first] = [senderOf(handoff, project.roles), findRole(project.roles, recipientsOf(handoff)[0])?.name];
+    const lane = laneAfter(project, handoff, first);
+    if (!sender || lane === DONE_LANE || lane !== header(handoff, "recipient")) return [];
+    const moved = allTaskKeysOf(handoff)
+      .flatMap((key) => cardFor(cards, key, key) ?? [])
+      .filter((card) => card.lane === lane);
+    return moved.map(({ id }) => ({ edit: id, set: { lane: sender.name, updated } }));
+  });
+  return changes.length > 0 ? [{ do: "cards", changes }] : [];
+}

@@ -1,0 +1,53 @@
+import { createHash } from "node:crypto";
+import { type AuditCandidate, parseAuditRecord, renderAuditRecord } from "../protocol/audit-record.ts";
+import { bestEffort } from "../system/failure.ts";
+import { withLock } from "../system/lock.ts";
+import { listNames, readText } from "../system/read.ts";
+import { statePath } from "./layout.ts";
+import type { Step } from "./steps.ts";
+
+export function sha256(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
+}
+
+export interface AuditRecord {
+  path: string;
+  /** Undefined if the record cannot be read. */
+  candidate?: Partial<AuditCandidate>;
+}
+
+function senderFolder(root: string, sender: string): string {
+  return `${statePath(root, "audits")}/${sha256(sender)}`;
+}
+
+function recordsIn(folder: string): AuditRecord[] {
+  const paths = listNames(folder)
+    .filter((name) => name.endsWith(".edn"))
+    .map((name) => `${folder}/${name}`);
+  return paths.map((path) => ({ path, candidate: bestEffort(() => parseAuditRecord(readText(path) ?? "")) }));
+}
+
+export function recordsOf(root: string, sender: string): AuditRecord[] {
+  return recordsIn(senderFolder(root, sender));
+}
+
+export function allRecords(root: string): AuditRecord[] {
+  const top = statePath(root, "audits");
+  return listNames(top).flatMap((name) => recordsIn(`${top}/${name}`));
+}
+
+/** Removes the records, and then their folders where that empties them. */
+export function removalOf(records: AuditRecord[]): Step[] {
+  const folders = new Set(records.map(({ path }) => path.slice(0, path.lastIndexOf("/"))));
+  return [...records.map(({ path }) => path), ...folders].map((path) => ({ do: "remove", path }));
+}
+
+export function recording(root: string, candidate: AuditCandidate): Step {
+  const path = `${senderFolder(root, candidate.sender)}/${sha256(candidate["task-id"])}.edn`;
+  return { do: "write", path, text: renderAuditRecord(candidate, Date.now()) };
+}
+
+/** Upstream's lock on the records. Its file stays on disk. */
+export function withAuditLock<T>(root: string, action: () => T): T {
+  return withLock(`${statePath(root, "audits")}/.lock`, "record", action);
+}

@@ -1,0 +1,33 @@
+import { type BoardRow, type Card, parseBoard, renderBoard, rowOf } from "../protocol/cards.ts";
+import { writeDurably } from "../system/durable.ts";
+import { withLock } from "../system/lock.ts";
+import { MIB, readText } from "../system/read.ts";
+import { statePath } from "./layout.ts";
+
+export function readBoardText(root: string): string | undefined {
+  return readText(statePath(root, "cards"), 64 * MIB);
+}
+
+/** Undefined where the project has no board. */
+export function readCards(root: string): Card[] | undefined {
+  const text = readBoardText(root);
+  return text === undefined ? undefined : parseBoard(text).flatMap((row) => row.card ?? []);
+}
+
+/** Each can be made twice with the same result. Cards are named by id. */
+export type CardChange = { add: Card } | { edit: string; set: Partial<Card> } | { drop: string };
+
+function changed(rows: BoardRow[], change: CardChange): BoardRow[] {
+  if ("add" in change) return rows.some(({ card }) => card?.id === change.add.id) ? rows : [...rows, rowOf(change.add)];
+  if ("drop" in change) return rows.filter(({ card }) => card?.id !== change.drop);
+  return rows.map((row) => (row.card?.id === change.edit ? rowOf({ ...row.card, ...change.set }) : row));
+}
+
+/** One atomic write, under the lock that upstream's board script takes. */
+export function changeCards(root: string, changes: CardChange[]): void {
+  if (changes.length === 0) return;
+  withLock(statePath(root, "cardsLock"), "record", () => {
+    const rows = changes.reduce(changed, parseBoard(readBoardText(root) ?? ""));
+    writeDurably(statePath(root, "cards"), renderBoard(rows));
+  });
+}

@@ -1,0 +1,42 @@
+// Empty files in inbox/marks that say something about the work of the same name in in_process/.
+import { stemOf } from "../protocol/names.ts";
+import { disk } from "../system/disk.ts";
+import { inFolder } from "../system/durable.ts";
+import { bestEffort } from "../system/failure.ts";
+import { exists, listNames } from "../system/read.ts";
+import { nameOf } from "./mail.ts";
+import type { Role } from "./project.ts";
+
+/** `unseen`: claimed or restored, but not yet printed. `onward`: handed on, but not yet completed. */
+export type Mark = "unseen" | "onward";
+
+export function markPath(role: Role, workPath: string, mark: Mark): string {
+  return role.mailbox.file("inbox/marks", `${stemOf(nameOf(workPath))}.${mark}`);
+}
+
+export function hasMark(role: Role, workPath: string, mark: Mark): boolean {
+  return exists(markPath(role, workPath, mark));
+}
+
+/** Not durable until the marks folder is synced. */
+export function setMark(role: Role, workPath: string, mark: Mark): void {
+  const path = markPath(role, workPath, mark);
+  if (!exists(path)) inFolder(role.mailbox.folder("inbox/marks"), () => disk.create(path, ""));
+}
+
+/** Needs no sync: a mark that returns after a power cut only has the work printed once more. */
+export function clearMark(role: Role, workPath: string, mark: Mark): void {
+  const path = markPath(role, workPath, mark);
+  if (exists(path)) bestEffort(() => disk.unlink(path));
+}
+
+/** Removes the marks of work that has left `in_process/`, so that none can attach to later work of the same name. */
+export function pruneMarks(role: Role): void {
+  const marks = listNames(role.mailbox.folder("inbox/marks"));
+  if (marks.length === 0) return;
+  const held = listNames(role.mailbox.folder("inbox/in_process")).map(stemOf);
+  for (const name of marks) {
+    if (!held.includes(name.replace(/\.\w+$/, "")))
+      bestEffort(() => disk.unlink(role.mailbox.file("inbox/marks", name)));
+  }
+}

@@ -1,0 +1,93 @@
+import { readFileSync } from "node:fs";
+import { formatSequence } from "../protocol/names.ts";
+import { pause, uptime } from "../system/clock.ts";
+import { disk } from "../system/disk.ts";
+import { inFolder } from "../system/durable.ts";
+import { bestEffort, errorCode, unlessMissing } from "../system/failure.ts";
+import { statOf } from "../system/read.ts";
+import type { Mailbox } from "./layout.ts";
+import { freeInboxPath, handoffsUnder } from "./mail.ts";
+import { type Project, postingMailbox } from "./project.ts";
+
+export const STALE_LOCK_MS = 2000;
+
+/** Undefined if the counter is missing or is no number. */
+export function readCounter(mailbox: Mailbox): number | undefined {
+  const text = unlessMissing(() => readFileSync(mailbox.sequence, "utf8").trim()) ?? "";
+  return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
+}
+
+/** Whether `sender` draws its numbers from this mailbox's counter. */
+export function usesCounter(project: Project, mailbox: Mailbox, sender: string): boolean {
+  return project.roles.some((role) => role.name === sender && postingMailbox(project, role) === mailbox);
+}
+
+const FOLDERS_WITH_MAIL = [
+  "outbox",
+  "pending_approval",
+  "sent",
+  "failed",
+  "withdrawn",
+  "inbox/new",
+  "inbox/in_process",
+  "inbox/completed",
+  "inbox/withdrawn",
+] as const;
+
+/** Searches history, so it is only for a counter that was lost. */
+function highestInUse(project: Project, counter: Mailbox): number {
+  let highest = 0;
+  const note = (name: string): boolean => {
+    const [, sequence, sender = ""] = /\d{8}T\d{6}Z_(\d{6,15})_from_([\w-]+?)_to_/.exec(name) ?? [];
+    if (Number(sequence) > highest && usesCounter(project, counter, sender)) highest = Number(sequence);
+    return false;
+  };
+  for (const mailbox of project.mailboxes)
+    for (const folder of FOLDERS_WITH_MAIL) handoffsUnder(mailbox.folder(folder), note);
+  return highest;
+}
+
+export function isLockStale(mailbox: Mailbox): boolean {
+  return Date.now() - (statOf(mailbox.sequenceLock)?.mtimeMs ?? Date.now()) >= STALE_LOCK_MS;
+}
+
+export function breakLock(mailbox: Mailbox): void {
+  try {
+    unlessMissing(() => disk.rmdir(mailbox.sequenceLock));
+  } catch (error) {
+    if (errorCode(error) !== "ENOTEMPTY") throw error;
+  }
+  // Whatever else has that name is not ours to delete.
+  if (statOf(mailbox.sequenceLock))
+    disk.rename(mailbox.sequenceLock, freeInboxPath(mailbox.top, "sequence.lock.stale"));
+}
+
+/** Upstream's lock is a folder. Our own commands are already kept apart by the queue's lock. */
+function withUpstreamLock<T>(mailbox: Mailbox, action: () => T): T {
+  for (let since: number | undefined; ; ) {
+    try {
+      inFolder(mailbox.top, () => disk.mkdir(mailbox.sequenceLock));
+      break;
+    } catch (error) {
+      if (errorCode(error) !== "EEXIST") throw error;
+    }
+    since ??= uptime();
+    if (isLockStale(mailbox) || uptime() - since >= STALE_LOCK_MS) breakLock(mailbox);
+    else pause(10);
+  }
+  try {
+    return action();
+  } finally {
+    bestEffort(() => disk.rmdir(mailbox.sequenceLock));
+  }
+}
+
+/** Durably advances the counter by `count`, and to `atLeast`. Gives the first number taken. */
+export function takeSequences(project: Project, mailbox: Mailbox, count: number, atLeast: number = 0): number {
+  return withUpstreamLock(mailbox, () => {
+    const last = Math.max(readCounter(mailbox) ?? highestInUse(project, mailbox), atLeast);
+    disk.overwrite(mailbox.sequence, `${formatSequence(last + count)}\n`);
+    disk.sync(mailbox.sequence);
+    return last + 1;
+  });
+}

@@ -1,0 +1,57 @@
+import { withHeaders } from "../protocol/handoff.ts";
+import type { HeaderValues } from "../protocol/headers.ts";
+import { move, type NewContent, removeDurably, replaceFiles, syncFoldersOf, writeDurably } from "../system/durable.ts";
+import { exists } from "../system/read.ts";
+import { type CardChange, changeCards } from "./board.ts";
+import { offer } from "./first-offer.ts";
+import { type Mail, modeOf, readMail } from "./mail.ts";
+
+/** A durable change to the queue. Taking a step that was already taken changes nothing more. */
+export type Step =
+  | { do: "offer"; path: string; text: string }
+  | { do: "write"; path: string; text: string }
+  | { do: "stamp"; paths: string[]; set: HeaderValues }
+  | { do: "move"; path: string; to: string; set?: HeaderValues }
+  | { do: "remove"; path: string }
+  | { do: "cards"; changes: CardChange[] };
+
+export function stamped(mail: Mail, set: Record<string, string | undefined>): NewContent {
+  return { path: mail.path, text: withHeaders(mail.handoff, set), mode: modeOf(mail) };
+}
+
+/** A file that is gone or is no handoff has no headers to set. Gives the paths that were rewritten. */
+function stamp(paths: string[], set: HeaderValues): string[] {
+  const contents = paths.flatMap((path) => {
+    const mail = readMail(path);
+    return mail && mail.defect === undefined ? [stamped(mail, set)] : [];
+  });
+  replaceFiles(contents);
+  return contents.map(({ path }) => path);
+}
+
+export function takeStep(root: string, step: Step): void {
+  if (step.do === "offer") {
+    if (exists(step.path)) syncFoldersOf([step.path]);
+    else offer(step.path, step.text);
+  } else if (step.do === "write") {
+    writeDurably(step.path, step.text);
+  } else if (step.do === "stamp") {
+    syncFoldersOf(stamp(step.paths, step.set));
+  } else if (step.do === "move") {
+    if (exists(step.path)) {
+      if (step.set) stamp([step.path], step.set);
+      move(step.path, step.to);
+    }
+    // Also when it had moved already: the process that moved it may have died before this.
+    syncFoldersOf([step.to, step.path].filter((path) => exists(path.slice(0, path.lastIndexOf("/")))));
+  } else if (step.do === "remove") {
+    removeDurably(step.path);
+  } else {
+    changeCards(root, step.changes);
+  }
+}
+
+/** For steps whose order alone keeps the queue whole, wherever they stop. Others need the journal. */
+export function takeSteps(root: string, steps: Step[]): void {
+  for (const step of steps) takeStep(root, step);
+}

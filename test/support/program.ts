@@ -1,0 +1,68 @@
+import { resolve } from "node:path";
+import { onCleanUp } from "./scratch.ts";
+
+export const CHECKOUT = resolve(import.meta.dir, "../..");
+export const BINARY = `${CHECKOUT}/dist/swarmforge`;
+export const DENO = [`${CHECKOUT}/node_modules/.tools/deno`, "run", "-A", `${CHECKOUT}/src/main.ts`];
+export const UNDER_DENO = process.env.SWARMFORGE_TEST_RUNTIME === "deno";
+export const PROGRAM = UNDER_DENO ? DENO : [BINARY];
+
+/** Nothing of the machine's own git or swarm settings reaches a test. */
+export const ENV = {
+  PATH: process.env.PATH,
+  DENO_DIR: `${CHECKOUT}/node_modules/.cache/deno`,
+  DENO_NO_UPDATE_CHECK: "1",
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_AUTHOR_NAME: "Test",
+  GIT_AUTHOR_EMAIL: "test@example.com",
+  GIT_COMMITTER_NAME: "Test",
+  GIT_COMMITTER_EMAIL: "test@example.com",
+};
+
+function resultOf(code, out, err) {
+  return Object.defineProperty({ code, out, err }, "json", { get: () => JSON.parse(out) });
+}
+
+export function exec(command, { cwd, env, input } = {}) {
+  const stdin = input === undefined ? "ignore" : Buffer.from(input);
+  const { exitCode, stdout, stderr } = Bun.spawnSync(command, {
+    cwd,
+    env: { ...ENV, ...env },
+    stdin,
+    timeout: 100_000,
+  });
+  return resultOf(exitCode, stdout.toString(), stderr.toString());
+}
+
+export function succeeded(result) {
+  if (result.code !== 0) throw new Error(`Exit ${result.code}\n${result.out}${result.err}`);
+  return result;
+}
+
+export const swarmforge = (args, options) => exec([...PROGRAM, ...args], options);
+
+/** Starts a process that is killed when the test ends. `done` gives its result; `output()` what it has printed so far. */
+export function launch(command, { cwd, env } = {}) {
+  const child = Bun.spawn(command, { cwd, env: { ...ENV, ...env }, stdin: "ignore", stdout: "pipe", stderr: "pipe" });
+  let out = "";
+  const reading = (async () => {
+    for await (const text of child.stdout.pipeThrough(new TextDecoderStream())) out += text;
+  })();
+  const done = Promise.all([child.exited, child.stderr.text(), reading]).then(([code, err]) =>
+    resultOf(code, out, err),
+  );
+  onCleanUp(() => {
+    child.kill("SIGKILL");
+    return child.exited;
+  });
+  return {
+    pid: child.pid,
+    kill: (signal) => child.kill(signal),
+    isRunning: () => child.exitCode === null && !child.signalCode,
+    done,
+    output: () => out,
+  };
+}
+
+export const git = (cwd, ...args) => succeeded(exec(["git", ...args], { cwd })).out.trim();

@@ -1,0 +1,68 @@
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname } from "node:path";
+
+const chores = [];
+
+export function onCleanUp(chore) {
+  chores.push(chore);
+}
+
+export async function cleanUp() {
+  for (const chore of chores.splice(0).reverse()) await chore();
+}
+
+export function scratchFolder(parent = tmpdir()) {
+  const folder = realpathSync(mkdtempSync(`${parent}/sf-`));
+  onCleanUp(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}
+
+export function write(path, text, mode) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text, { mode });
+  return path;
+}
+
+export function age(path, seconds = 3600) {
+  const then = new Date(Date.now() - seconds * 1000);
+  utimesSync(path, then, then);
+  return path;
+}
+
+export const read = (path) => readFileSync(path, "utf8");
+
+export function edit(path, from, to) {
+  const text = read(path);
+  const edited = text.replace(from, to);
+  if (edited === text) throw new Error(`${from} changes nothing in ${path}`);
+  writeFileSync(path, edited);
+  return path;
+}
+
+/** Every file under a folder, with its content, to show that nothing changed. Lock files hold no state. */
+export function contentsOf(folder) {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const paths = files.map((entry) => `${entry.parentPath}/${entry.name}`).filter((path) => !path.includes("/locks/"));
+  return Object.fromEntries(paths.sort().map((path) => [path.slice(folder.length), readFileSync(path, "latin1")]));
+}
+
+/** Waits for a condition, and gives its value. */
+export async function until(condition, timeoutMs = 40_000) {
+  const deadline = performance.now() + timeoutMs;
+  for (;;) {
+    const value = await condition();
+    if (value) return value;
+    if (performance.now() > deadline) throw new Error(`Never came true: ${condition}`);
+    await Bun.sleep(10);
+  }
+}

@@ -1,0 +1,55 @@
+import { test } from "bun:test";
+import { existsSync } from "node:fs";
+import { exec, succeeded } from "./program.ts";
+import { onCleanUp, read, scratchFolder, until, write } from "./scratch.ts";
+
+export const tmuxTest = test.skipIf(!Bun.which("tmux"));
+
+/** A tmux server of the test's own. A socket's path must be short, so it lies in /tmp. */
+export class Tmux {
+  constructor(swarm, settings = "") {
+    this.folder = scratchFolder("/tmp");
+    this.socket = `${this.folder}/socket`;
+    this.conf = write(`${this.folder}/conf`, `set -g exit-empty off\nset -g default-shell /bin/sh\n${settings}\n`);
+    onCleanUp(() => exec(["tmux", "-S", this.socket, "kill-server"]));
+    this.run("start-server");
+    if (swarm) write(swarm.state("tmux-socket"), `${this.socket}\n`);
+  }
+
+  run = (...args) =>
+    succeeded(exec(["tmux", "-u", "-f", this.conf, "-S", this.socket, ...args], { env: { LC_ALL: "C.UTF-8" } })).out;
+  screen = (session) => this.run("capture-pane", "-p", "-t", `=${session}:`);
+
+  session(name, command, cwd = this.folder) {
+    this.run("new-session", "-d", "-x", "80", "-y", "40", "-s", name, "-c", cwd, ...command);
+  }
+
+  /** A pane that behaves like an agent's prompt, and records what reaches it. `open` makes the pane. */
+  async prompt(name, { screen = "", open = (command) => this.session(name, command) } = {}) {
+    const record = `${this.folder}/${name}.log`;
+    const screenFile = write(`${this.folder}/${name}.screen`, screen);
+    open([process.execPath, `${import.meta.dir}/prompt-pane.ts`, record, screenFile]);
+    await until(() => existsSync(record));
+    const events = () =>
+      read(record)
+        .split("\n")
+        .filter(Boolean)
+        .map((line) => JSON.parse(line));
+    return {
+      typed: () =>
+        events()
+          .map(({ input = "" }) => input)
+          .join(""),
+      submitted: () => events().flatMap(({ submitted }) => submitted ?? []),
+      show: (text) => write(screenFile, text),
+    };
+  }
+
+  /** Attaches a client, as a person would, from the pane of a second server. Gives that server. */
+  async attach(session) {
+    const outer = new Tmux();
+    outer.session("person", ["env", "-u", "TMUX", "tmux", "-S", this.socket, "attach", "-t", `=${session}`]);
+    await until(() => this.run("list-clients") !== "");
+    return outer;
+  }
+}
