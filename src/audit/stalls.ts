@@ -90,7 +90,7 @@ function serverStalls({ project, roles }: LiveState): Stall[] {
   const needy = cutOff.filter(needsWake).map(({ role }) => role.name);
   const fix =
     obstacle.code === "no-socket"
-      ? "swarmforge init --tmux-socket PATH, or have agents run: swarmforge claim --wait"
+      ? "Name the server: swarmforge init --tmux-socket PATH\nOr do without tmux, and have agents run: swarmforge claim --wait"
       : "Start the swarm's tmux server, or name another: swarmforge init --tmux-socket PATH";
   const message = `${needy.length > 0 ? `Cannot wake ${needy.join(", ")}` : "Nobody can be woken"}: ${obstacle.text}.`;
   return [
@@ -113,7 +113,7 @@ function holdStall({ now }: LiveState, mail: Mail): Stall {
     role: header(handoff, "from"),
     path,
     message,
-    fix: `swarmforge approve ${handleOf(mail)}`,
+    fix: `swarmforge approve ${handleOf(mail)}\nOr: swarmforge reject ${handleOf(mail)} --comment TEXT`,
   };
 }
 

@@ -156,7 +156,13 @@ function checkCounters(project: Project, { entries }: Snapshot): Finding[] {
   return project.mailboxes.flatMap((mailbox) => {
     const used = [...highest].filter(([sender]) => usesCounter(project, mailbox, sender));
     const top = Math.max(0, ...used.map(([, number]) => number));
-    const counter = bestEffort(() => readCounter(mailbox)) ?? 0;
+    const counter = bestEffort(() => readCounter(mailbox) ?? 0);
+    if (counter === undefined)
+      return finding(
+        "unreadable",
+        mailbox.sequence,
+        "It should be a file that holds a number, and nothing can be submitted without it.",
+      );
     if (top <= counter || !isFolder(mailbox.worktree)) return [];
     return finding("counter-behind", mailbox.sequence, `The counter is at ${counter}, but number ${top} is in use.`, {
       mailbox,

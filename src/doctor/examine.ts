@@ -32,14 +32,15 @@ async function lookOnce(root: string, onProgress: OnProgress): Promise<Examinati
   const copies = checkCopies(project, snapshot);
   const addressed = new Set([...new Set(snapshot.entries.map(({ to }) => to))].flatMap((to) => to?.split(",") ?? []));
   const inFlux = bestEffort(() => pathsInFlux(root)) ?? new Set();
+  const tree = checkTree(project, snapshot, live.daemon);
   const mail = [
-    ...snapshot.unreadable,
+    ...snapshot.unreadable.filter(({ path }) => !tree.some((item) => item.path === path)),
     ...snapshot.entries.flatMap(({ findings }) => findings ?? []),
     ...copies,
     ...checkCommits(project, snapshot, new Set(copies.map(({ path }) => path))),
     ...checkBoard(project, snapshot),
     ...checkTrails(project, snapshot),
-    ...checkTree(project, snapshot, live.daemon),
+    ...tree,
     ...checkPhantoms(project),
   ];
   const stalls = findStalls(live).map(({ code, path, message, fix, idle }) =>

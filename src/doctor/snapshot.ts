@@ -108,7 +108,7 @@ function checkFile(project: Project, file: Mail | BrokenMail, place: Place, owne
   if (state === "withdrawn") return [];
   if (state === "failed") {
     const handle = handleOf({ name: file.name, handoff: file.defect === undefined ? file.handoff : undefined });
-    const fix = `Put the cause right, then: swarmforge retry ${handle} (or, to drop it: swarmforge withdraw ${handle})`;
+    const fix = `Put the cause right, then: swarmforge retry ${handle}\nOr drop it: swarmforge withdraw ${handle}`;
     return [finding("delivery-failed", path, `It could not be delivered: ${reasonFor(path, mailbox)}`, { fix })];
   }
   const damage = owner ? damageOf(project, owner, file)?.defect : (file.defect ?? cutOriginal(file));

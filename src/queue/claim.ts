@@ -54,7 +54,7 @@ export async function claim(project: Project, role: Role, forced?: ReceiveMode):
   let stillness: Stillness | undefined;
   const taking: Taking = { project, role, notices: [], stillness: () => (stillness ??= new Stillness()) };
   if (project.profile.waitsForApproval) await letOwnMailLeave(project, role);
-  let baseKnown = !project.profile.tracksTasks;
+  let baseKnown = !project.profile.tracksTasks || !gitFolderOf(role.worktree);
   for (let waits = 0; ; ) {
     try {
       const claimed = withQueue(project.root, () => takeOrResume(taking, mode, forced, baseKnown));

@@ -15,9 +15,10 @@ import { freeBatchPath } from "./take-work.ts";
 /** Whether `item` is work that `rejected` was the result of. */
 function ledTo(rejected: Handoff, item: Mail): boolean {
   const followed = followedIdsOf(rejected);
-  const key = taskKeyOf(item.handoff);
   if (followed.length > 0) return followed.includes(header(item.handoff, "id") ?? "");
-  return key !== undefined && [taskKeyOf(rejected), header(rejected, "task")].includes(key);
+  const namesOf = (handoff: Handoff): string[] =>
+    [header(handoff, "task_id") ?? [], header(handoff, "task") ?? []].flat();
+  return namesOf(item.handoff).some((name) => namesOf(rejected).includes(name));
 }
 
 /** All that `follows` names; without that header, the task's most recently completed file. */

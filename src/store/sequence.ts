@@ -1,10 +1,9 @@
-import { readFileSync } from "node:fs";
 import { formatSequence } from "../protocol/names.ts";
 import { pause, uptime } from "../system/clock.ts";
 import { disk } from "../system/disk.ts";
 import { inFolder } from "../system/durable.ts";
 import { bestEffort, errorCode, unlessMissing } from "../system/failure.ts";
-import { statOf } from "../system/read.ts";
+import { readText, statOf } from "../system/read.ts";
 import type { Mailbox } from "./layout.ts";
 import { freeInboxPath, handoffsUnder } from "./mail.ts";
 import { type Project, postingMailbox } from "./project.ts";
@@ -13,7 +12,7 @@ export const STALE_LOCK_MS = 2000;
 
 /** Undefined if the counter is missing or is no number. */
 export function readCounter(mailbox: Mailbox): number | undefined {
-  const text = unlessMissing(() => readFileSync(mailbox.sequence, "utf8").trim()) ?? "";
+  const text = readText(mailbox.sequence)?.trim() ?? "";
   return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
 }
 

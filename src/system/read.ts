@@ -46,7 +46,7 @@ function decode(bytes: Buffer): string | undefined {
 }
 
 const NOT_UTF8 = "is not UTF-8 text; save it as UTF-8";
-const tooLarge = (limit: number): string => `is larger than the limit of ${limit / MIB} MiB`;
+const tooLarge = (limit: number): string => `is larger than the limit of ${Math.floor(limit / MIB)} MiB`;
 
 /** Never blocks on a FIFO or reads past `limit` bytes. Undefined if the file is missing. */
 export function readTextFile(path: string, limit: number, links: "follow" | "refuse"): TextFile | undefined {

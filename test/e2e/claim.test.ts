@@ -54,7 +54,7 @@ test("a batch takes all of the first priority, and the other shape is refused on
   });
 });
 
-test("a resumed claim leaves the file alone, and says what waits (5, 6)", () => {
+test("a resumed claim leaves the file alone, and says what waits", () => {
   const swarm = withMail(["lead", "coder"], "a", "b");
   const first = swarm.okAs("coder", "claim");
   const before = read(swarm.files("coder", "inbox/in_process")[0]);
@@ -65,7 +65,7 @@ test("a resumed claim leaves the file alone, and says what waits (5, 6)", () => 
   expect(read(swarm.files("coder", "inbox/in_process")[0])).toBe(before);
 });
 
-test("eight claims at once take one item, and all print it (22)", async () => {
+test("eight claims at once take one item, and all print it", async () => {
   const swarm = withMail(["lead", "coder"], "a", "b", "c");
   const results = await Promise.all(Array.from({ length: 8 }, () => swarm.start("coder", "claim").done));
   expect(swarm.files("coder", "inbox/in_process")).toHaveLength(1);
@@ -96,7 +96,7 @@ test("--wait blocks until there is work, and a timeout prints NO_TASK", async ()
   expect((await waiting.done).out).toEndWith("at last\n");
 });
 
-test("a batch completes with strays in it, twice in one second, and when half moved (21)", () => {
+test("a batch completes with strays in it, twice in one second, and when half moved", () => {
   const swarm = withMail(["lead", "coder:batch"], "a", "b", ["c", "60"], ["d", "70"], ["e", "70"]);
   const completed = swarm.folder("coder", "inbox/completed");
   const first = swarm.okAs("coder", "claim", "--json").json.path;
@@ -145,7 +145,7 @@ test("a completed file is never replaced, and restored work resumes", () => {
   expect(read(done)).toBe(before);
 });
 
-test("broken files in new/ are set aside, and the good one is served (17)", () => {
+test("broken files in new/ are set aside, and the good one is served", () => {
   const swarm = withMail(["lead", "coder"], "good");
   const folder = swarm.folder("coder", "inbox/new");
   write(`${folder}/10_20270101T000000Z_000001_from_lead_to_coder.handoff`, "");
@@ -161,7 +161,7 @@ test("broken files in new/ are set aside, and the good one is served (17)", () =
   expect(swarm.files("coder", "set_aside")).toHaveLength(4);
 });
 
-test("a copy that is cut off anywhere is rebuilt from its original (17)", () => {
+test("a copy that is cut off anywhere is rebuilt from its original", () => {
   const swarm = withMail(["lead", "coder"], "the whole message");
   const [path] = swarm.files("coder", "inbox/new");
   const whole = read(path);
@@ -199,7 +199,7 @@ test("stamping keeps unknown headers, the body's bytes and the mode", () => {
   expect(statSync(done).mode & 0o777).toBe(0o640);
 });
 
-test("roles that share a worktree each get their own copy (19)", () => {
+test("roles that share a worktree each get their own copy", () => {
   const swarm = makeSwarm(["lead", "coder"]);
   appendFileSync(swarm.state("roles.tsv"), `helper\tnone\t${swarm.root}\ts\tHelper\tclaude\tbatch\n`);
   swarm.note("coder", "lead,helper", "both");
@@ -213,7 +213,7 @@ test("roles that share a worktree each get their own copy (19)", () => {
 });
 
 test.each(["basic", "managed"])(
-  "a commit that is gone is said clearly, and the role can still complete (27, %s)",
+  "a commit that is gone is said clearly, and the role can still complete (%s)",
   (profile) => {
     const swarm = makeSwarm(["lead", "coder"], { profile });
     handWritten(`${swarm.folder("lead", "outbox")}/x.handoff`, {

@@ -5,7 +5,7 @@ import { git, swarmforge } from "../support/program.ts";
 import { contentsOf, edit, read, scratchFolder, write } from "../support/scratch.ts";
 import { headersOf, makeRepository, makeSwarm, queuedPath, Swarm } from "../support/swarm.ts";
 
-test("every command's help has an example, and neither help nor a bad flag changes anything (20)", () => {
+test("every command's help has an example, and neither help nor a bad flag changes anything", () => {
   const swarm = makeSwarm(["lead", "coder:batch"]);
   swarm.note("lead", "coder");
   swarm.deliver();
@@ -45,7 +45,7 @@ test("errors name the nearest spelling, and are one JSON document on request", (
   });
 });
 
-test("a subfolder works like the top of its worktree, and tells the role (3)", () => {
+test("a subfolder works like the top of its worktree, and tells the role", () => {
   const swarm = makeSwarm();
   const [inRoot, inCoder] = [`${swarm.root}/src/deep`, `${swarm.worktree("coder")}/src/deep`];
   for (const folder of [inRoot, inCoder]) mkdirSync(folder, { recursive: true });

@@ -13,13 +13,13 @@ import {
   writeSync,
 } from "node:fs";
 import { basename } from "node:path";
-import { exec, launch, PROGRAM } from "../support/program.ts";
+import { exec, git, launch, PROGRAM } from "../support/program.ts";
 import { age, edit, onCleanUp, read, scratchFolder, until, write } from "../support/scratch.ts";
 import { handWritten, headersOf, makeSwarm } from "../support/swarm.ts";
 
 const arrived = (swarm, role, count) => until(() => swarm.files(role, "inbox/new").length === count);
 
-test("a broadcast reaches everyone or no one, and a failure lies beside its reason (7)", () => {
+test("a broadcast reaches everyone or no one, and a failure lies beside its reason", () => {
   const swarm = makeSwarm();
   write(swarm.state("tmux-socket"), "/nowhere/socket\n");
   handWritten(`${swarm.folder("lead", "outbox")}/10_bad.handoff`, { from: "lead", to: "coder,nobody" });
@@ -68,7 +68,7 @@ test("a file that is written in place, in pieces, arrives whole", async () => {
   expect(read(swarm.files("reviewer", "inbox/new")[0])).toEndWith("\n\nFirst.\nSecond.\nThird.\n");
 });
 
-test("mail that is offered again is not delivered again, in any state or under any name (16)", () => {
+test("mail that is offered again is not delivered again, in any state or under any name", () => {
   const swarm = makeSwarm(["lead", "coder:batch", "reviewer"]);
   const offered = swarm.note("lead", "coder,reviewer");
   const text = read(offered);
@@ -108,7 +108,7 @@ test("the same name with another identity is other mail", () => {
   expect(swarm.findings().filter(({ severity }) => severity === "error")).toEqual([]);
 });
 
-test("an empty copy is made whole while its original is still in the outbox (17)", () => {
+test("an empty copy is made whole while its original is still in the outbox", () => {
   const swarm = makeSwarm();
   const copy = write(`${swarm.folder("coder", "inbox/new")}/${basename(swarm.note("lead", "coder", "whole"))}`, "");
   swarm.deliver();
@@ -116,7 +116,7 @@ test("an empty copy is made whole while its original is still in the outbox (17)
   expect(read(copy)).toEndWith("whole\n");
 });
 
-test("files that can be no handoff fail with their reason, and the rest is delivered (17, 18)", () => {
+test("files that can be no handoff fail with their reason, and the rest is delivered", () => {
   const swarm = makeSwarm();
   const outbox = swarm.folder("lead", "outbox");
   write(`${outbox}/00_empty.handoff`, "");
@@ -175,7 +175,7 @@ test("a passing fault is logged once, holds up no other mail, and heals", async 
   expect(swarm.log().match(/ error /g)).toHaveLength(1);
 });
 
-test("there is one daemon: a second names the first, and --once beside it is safe (15)", async () => {
+test("there is one daemon: a second names the first, and --once beside it is safe", async () => {
   const swarm = makeSwarm();
   const { pid } = await swarm.daemon();
   for (const flags of [[], ["--detach"]])
@@ -219,7 +219,7 @@ test("--detach returns once the daemon is ready, and a killed one leaves no lock
   expect(swarm.ok("daemon", "--detach", "--json").json.pid).not.toBe(pid);
 });
 
-test("stop ends upstream's daemon of this project, and no other process (29)", async () => {
+test("stop ends upstream's daemon of this project, and no other process", async () => {
   const [swarm, other] = [makeSwarm(["lead"]), makeSwarm(["lead"])];
   const script = write(`${swarm.root}/handoffd.bb`, "while :; do sleep 0.05; done\n");
   const recorded = (command) => {
@@ -291,8 +291,9 @@ test.skipIf(!existsSync("/dev/shm") || statSync("/dev/shm").dev === statSync("/t
   "a worktree may lie on another file system",
   () => {
     const swarm = makeSwarm(["lead", "coder"], { profile: "managed" });
-    edit(swarm.state("roles.tsv"), swarm.worktree("coder"), scratchFolder("/dev/shm"));
-    rmSync(`${swarm.root}/.worktrees/coder`, { recursive: true });
+    const far = `${scratchFolder("/dev/shm")}/far`;
+    git(swarm.root, "worktree", "add", "-q", far);
+    edit(swarm.state("roles.tsv"), swarm.worktree("coder"), far);
     swarm.note("coder", "lead,coder");
     swarm.deliver();
     expect([swarm.files("coder", "sent").length, swarm.files("lead", "outbox").length]).toEqual([1, 0]);

@@ -72,7 +72,7 @@ test("work continues on the tree that upstream's July scripts left", () => {
     /^(COMPLETED: .*\n){2}COMPLETED_BATCH: .*batch_20270102T071706Z_000001\nBATCH: /,
   );
   expect(basename(swarm.note("coder", "architect"))).toContain("_000007_from_coder");
-  expect(swarm.faults().map(({ code }) => code)).toEqual(["delivery-failed"]);
+  expect(swarm.faults().map(({ code }) => code)).toEqual(["delivery-failed", "tmux-missing"]);
 });
 
 test.skipIf(UNDER_DENO)("the binary alone does the job, with only git on PATH and no HOME", () => {

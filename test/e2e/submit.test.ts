@@ -7,7 +7,7 @@ import { headersOf, makeSwarm, queuedPath } from "../support/swarm.ts";
 
 const errorsOf = ({ err }) => err.split("\n").filter((line) => line.startsWith("- "));
 
-test("drafts as people type them give the same handoff as a clean one (28)", () => {
+test("drafts as people type them give the same handoff as a clean one", () => {
   const swarm = makeSwarm(["lead", "coder", "QA"]);
   const short = swarm.commit("lead");
   const full = git(swarm.root, "rev-parse", "HEAD");
@@ -40,7 +40,7 @@ test("drafts as people type them give the same handoff as a clean one (28)", () 
     expect(meaning(clean.replace("05", typed))).toContain(`priority: ${stored}`);
 });
 
-test("an invalid draft is kept, and each problem is reported once, with its line (28)", () => {
+test("an invalid draft is kept, and each problem is reported once, with its line", () => {
   const swarm = makeSwarm();
   const result = swarm.draft(
     "lead",
@@ -100,7 +100,7 @@ test("--dry-run changes nothing", () => {
   expect(contentsOf(swarm.root)).toEqual(before);
 });
 
-test("git runs in the sender's worktree, wherever submit is run and whatever a hook has set (24)", () => {
+test("git runs in the sender's worktree, wherever submit is run and whatever a hook has set", () => {
   const swarm = makeSwarm();
   const commit = swarm.commit("coder");
   const env = { GIT_DIR: `${swarm.root}/.git` };
@@ -135,7 +135,7 @@ test("notices tell of uncommitted work, an unreachable commit, a hold and a miss
   );
 });
 
-test("the same work is refused while the first is live, and only then (26)", async () => {
+test("the same work is refused while the first is live, and only then", async () => {
   const swarm = makeSwarm();
   swarm.commit("lead");
   const args = ["submit", "--to", "coder", "--task", "login"];
@@ -149,7 +149,7 @@ test("the same work is refused while the first is live, and only then (26)", asy
   expect(swarm.run(...args).code).toBe(0);
 });
 
-test("a leftover lock and a lost counter are recovered, and no id is reused (23)", async () => {
+test("a leftover lock and a lost counter are recovered, and no id is reused", async () => {
   const swarm = makeSwarm();
   const sequenceOf = (path) => Number(basename(path).split("_")[2]);
   await Promise.all(

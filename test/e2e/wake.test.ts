@@ -17,7 +17,7 @@ function setUp(wake = {}, settings) {
 const logged = (swarm, pattern) => until(() => pattern.test(swarm.log()));
 const woken = (pane, times = 1) => until(() => pane.typed().split("\r").length > times);
 
-tmuxTest("mail that waits at start wakes the role, again and again until it claims (1)", async () => {
+tmuxTest("mail that waits at start wakes the role, again and again until it claims", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 0.05, pauseMs: 0 });
   const coder = await tmux.prompt(SESSION);
   swarm.note("lead", "coder");
@@ -30,7 +30,7 @@ tmuxTest("mail that waits at start wakes the role, again and again until it clai
   expect(swarm.log()).toMatch(/wake coder mail attempt 1: typed\n.*wake coder mail attempt 2: typed\n/s);
 });
 
-tmuxTest("a burst gives one wake, and a role that holds work is not woken for more (11)", async () => {
+tmuxTest("a burst gives one wake, and a role that holds work is not woken for more", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 300 });
   const [coder, reviewer] = [await tmux.prompt(SESSION), await tmux.prompt("swarmforge-reviewer")];
   await swarm.daemon();
@@ -43,25 +43,22 @@ tmuxTest("a burst gives one wake, and a role that holds work is not woken for mo
   expect(coder.typed().match(/mail/g)).toHaveLength(1);
 });
 
-tmuxTest(
-  "a role that holds work is woken once at start (5), and on the back-off once it has forwarded it (6)",
-  async () => {
-    const { swarm, tmux } = setUp({ retrySeconds: 0.05, pauseMs: 0 });
-    swarm.note("lead", "coder", "a");
-    swarm.note("lead", "coder", "b");
-    swarm.deliver();
-    swarm.okAs("coder", "claim");
-    const coder = await tmux.prompt(SESSION);
-    await swarm.daemon();
-    await logged(swarm, /wake coder daemon-start/);
-    swarm.handOff("coder", "lead", "a");
-    await logged(swarm, /wake coder forwarded-work attempt 2/);
-    await woken(coder, 3);
-    expect(swarm.log().match(/wake coder daemon-start/g)).toHaveLength(1);
-  },
-);
+tmuxTest("a role that holds work is woken once at start, and on the back-off once it has forwarded it", async () => {
+  const { swarm, tmux } = setUp({ retrySeconds: 0.05, pauseMs: 0 });
+  swarm.note("lead", "coder", "a");
+  swarm.note("lead", "coder", "b");
+  swarm.deliver();
+  swarm.okAs("coder", "claim");
+  const coder = await tmux.prompt(SESSION);
+  await swarm.daemon();
+  await logged(swarm, /wake coder daemon-start/);
+  swarm.handOff("coder", "lead", "a");
+  await logged(swarm, /wake coder forwarded-work attempt 2/);
+  await woken(coder, 3);
+  expect(swarm.log().match(/wake coder daemon-start/g)).toHaveLength(1);
+});
 
-tmuxTest("nothing is typed while a permission dialog shows (9)", async () => {
+tmuxTest("nothing is typed while a permission dialog shows", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 300 });
   const coder = await tmux.prompt(SESSION, { screen: DIALOG });
   await until(() => tmux.screen(SESSION).includes("Esc to cancel"));
@@ -85,7 +82,7 @@ tmuxTest("a dialog that opens after the text is typed gets no return", async () 
   expect(coder.typed()).not.toContain("\r");
 });
 
-tmuxTest("an old dialog in the scrollback and a status bar stop nothing (12)", async () => {
+tmuxTest("an old dialog in the scrollback and a status bar stop nothing", async () => {
   const { swarm, tmux } = setUp();
   const coder = await tmux.prompt(SESSION, {
     screen: `${DIALOG}${"output\n".repeat(60)}> \n 1. context 40% | No changes`,
@@ -95,7 +92,7 @@ tmuxTest("an old dialog in the scrollback and a status bar stop nothing (12)", a
   await woken(coder);
 });
 
-tmuxTest("nothing is typed into a bare shell or a dead pane, and both are reported (10)", async () => {
+tmuxTest("nothing is typed into a bare shell or a dead pane, and both are reported", async () => {
   const { swarm, tmux } = setUp({}, "set -g remain-on-exit on");
   tmux.session(SESSION, ["sh"]);
   tmux.session("swarmforge-reviewer", ["true"]);
@@ -132,7 +129,7 @@ tmuxTest("an agent behind a shell wrapper is woken, in upstream's words where it
   else expect(swarm.log()).toContain("bare shell");
 });
 
-tmuxTest("the wake goes to the exact session's first pane, whatever is active or numbered how (14)", async () => {
+tmuxTest("the wake goes to the exact session's first pane, whatever is active or numbered how", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 300 }, "set -g base-index 3\nset -g pane-base-index 1");
   const namesake = await tmux.prompt(`${SESSION}-two`);
   swarm.note("lead", "coder");
@@ -150,7 +147,7 @@ tmuxTest("the wake goes to the exact session's first pane, whatever is active or
   expect([namesake.typed(), split.typed(), second.typed()]).toEqual(["", "", ""]);
 });
 
-tmuxTest("a wake waits for a person to stop typing, then leaves their copy mode (13, 4)", async () => {
+tmuxTest("a wake waits for a person to stop typing, then leaves their copy mode", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 300 });
   const coder = await tmux.prompt(SESSION);
   const person = await tmux.attach(SESSION);
@@ -186,7 +183,7 @@ tmuxTest("a role inside claim --wait is not typed at", async () => {
 });
 
 test.each(["exec sleep 60", "sleep 5 & exit 1"])(
-  "mail flows past a tmux that does `%s`, and past a deleted socket file (4, 18)",
+  "mail flows past a tmux that does `%s`, and past a deleted socket file",
   async (script) => {
     const swarm = makeSwarm();
     const bin = scratchFolder();

@@ -4,7 +4,7 @@ import { appendFileSync, readFileSync } from "node:fs";
 const [record, screenFile] = process.argv.slice(2);
 const log = (event) => appendFileSync(record, `${JSON.stringify(event)}\n`);
 
-let shown;
+let shown = null;
 function draw() {
   const screen = readFileSync(screenFile, "utf8");
   if (screen !== shown) process.stdout.write(`\x1b[2J\x1b[H${screen}`);

@@ -2,7 +2,7 @@ import { relative, resolve } from "@std/path";
 import type { Severity } from "../../doctor/codes.ts";
 import type { Report, ReportedFinding } from "../../doctor/run-doctor.ts";
 import { oneLine, plural } from "../../protocol/text.ts";
-import { paint, type Style, wrap } from "./terminal.ts";
+import { paint, remedyLines, type Style, wrap } from "./terminal.ts";
 
 const SHOWN_PER_CODE = 5;
 const STYLES: Record<Severity, Style> = { error: "red", warning: "yellow", info: "cyan" };
@@ -37,18 +37,17 @@ export function reportLines(report: Report): string[] {
   const groups = summarised(findings).flatMap(({ shown, more }) => {
     const { severity, code } = shown[0] as ReportedFinding;
     const sameFix = shown.every(({ fix }) => fix === shown[0]?.fix);
-    const remedy = (fix: string): string[] => wrap(fix, "  → ").map((line) => paint("cyan", line));
     const entries = shown.flatMap(({ path, line, message, fix }) => [
       paint("dim", `  ${oneLine(path)}${line ? `:${line}` : ""}`),
       ...wrap(message, "    "),
-      ...(sameFix ? [] : remedy(fix)),
+      ...(sameFix ? [] : remedyLines(fix)),
     ]);
     const title = `${paint(STYLES[severity], severity)} ${paint("bold", code)}${shown.length > 1 ? ` (${shown.length + more})` : ""}`;
     return [
       title,
       ...entries,
       ...(more > 0 ? [`  and ${more} more; --format json lists them all`] : []),
-      ...(sameFix ? remedy(shown[0]?.fix ?? "") : []),
+      ...(sameFix ? remedyLines(shown[0]?.fix ?? "") : []),
       "",
     ];
   });

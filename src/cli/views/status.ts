@@ -1,7 +1,7 @@
 import type { RoleStatus, Status } from "../../audit/status.ts";
 import { plural, shellWord } from "../../protocol/text.ts";
 import { duration, parseInstant } from "../../protocol/time.ts";
-import { type Cell, paint, table, wrap } from "./terminal.ts";
+import { type Cell, paint, remedyLines, table, wrap } from "./terminal.ts";
 
 const SHOWN = 8;
 
@@ -34,7 +34,7 @@ function section<T>(title: string, items: T[], describe: (item: T) => [text: str
   if (items.length === 0) return [];
   const entries = items.slice(0, SHOWN).flatMap((item) => {
     const [text, fix] = describe(item);
-    return [...wrap(text, "- "), ...wrap(fix, "  → ").map((line) => paint("cyan", line))];
+    return [...wrap(text, "- "), ...remedyLines(fix)];
   });
   return [
     "",
@@ -65,9 +65,7 @@ export function statusLines(status: Status): string[] {
   return [
     `Daemon   ${running}, ${plural(status.outbox, "handoff")} in the outboxes`,
     `Profile  ${profile.name} (${profile.reason})`,
-    ...(status.moved_from
-      ? wrap(`moved or copied from ${status.moved_from}; read-only until: swarmforge doctor --fix`, "Project  ")
-      : []),
+    ...(status.moved_from ? wrap(`read-only, as it was moved or copied from ${status.moved_from}`, "Project  ") : []),
     "",
     ...table(
       [...columns],

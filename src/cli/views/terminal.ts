@@ -65,6 +65,18 @@ export function wrap(text: string, first: string, rest: string = " ".repeat(widt
   return [...lines, line].map((content, index) => (index === 0 ? first : rest) + content);
 }
 
+/** Remedies, one to a line. A command is broken only with a backslash, so that it can be pasted whole. */
+export function remedyLines(fix: string): string[] {
+  const lines = fix.split("\n").flatMap((remedy) => {
+    const start = /(?<=^|: )(swarmforge|tmux) /.exec(remedy)?.index;
+    if (start === undefined || widthOf(remedy) + 4 <= screenWidth()) return wrap(remedy, "  → ");
+    const command = wrap(remedy.slice(start), start > 0 ? "    " : "  → ", "      ");
+    const continued = command.map((line, index) => (index < command.length - 1 ? `${line} \\` : line));
+    return [...(start > 0 ? wrap(remedy.slice(0, start - 1), "  → ") : []), ...continued];
+  });
+  return lines.map((line) => paint("cyan", line));
+}
+
 export interface Column {
   title: string;
   align?: "right";

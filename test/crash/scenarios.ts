@@ -1,0 +1,236 @@
+// Each operation that writes: the state before it, the operation, and what must come of it once it has finished.
+import { copyFileSync, mkdirSync, readdirSync, renameSync, statSync } from "node:fs";
+import { runDoctor } from "../../src/doctor/run-doctor.ts";
+import { install, uninstall } from "../../src/install/drop-in.ts";
+import { createCard, deleteCard, moveCard, newTask } from "../../src/queue/edit-board.ts";
+import { approve } from "../../src/queue/holds.ts";
+import { reject } from "../../src/queue/reject.ts";
+import { release } from "../../src/queue/release.ts";
+import { retry } from "../../src/queue/retry.ts";
+import { withdraw } from "../../src/queue/withdraw.ts";
+import { edit, read, write } from "../support/scratch.ts";
+import { handWritten } from "../support/swarm.ts";
+
+export const DEFAULT_ROLES = ["specifier", "coder", "tester:batch"];
+
+function gitMail(queue, from, to, task) {
+  const headers = { id: task, from, to, priority: 50, type: "git_handoff", role: from, task, commit: "0123456789" };
+  return handWritten(
+    queue.role(from).mailbox.file("outbox", `50_from_${from}_to_${to.replace(",", "_")}.handoff`),
+    headers,
+  );
+}
+
+async function waiting(queue, role, ...messages) {
+  for (const message of messages) await queue.note("specifier", role, message);
+  queue.deliver();
+}
+
+async function holding(queue, role, ...messages) {
+  await waiting(queue, role, ...messages);
+  await queue.claim(role);
+}
+
+/** The specifier has done task `t`, and its handoff is held. */
+async function held(queue) {
+  newTask(queue.project, "t", undefined);
+  queue.deliver();
+  await queue.claim("specifier");
+  queue.complete("specifier");
+  gitMail(queue, "specifier", "coder", "t");
+  queue.deliver();
+}
+
+async function readyToSend(queue) {
+  createCard(queue.root, { name: "t", lane: "tester" });
+  await holding(queue, "tester", "inbound");
+  queue.swarm.commit("tester");
+}
+
+const send = (queue) => queue.submit("tester", { to: "last", task: "t" });
+const MANAGED = {
+  roles: ["specifier", "coder", "tester", "last"],
+  options: { git: true, propagation: { tester: "back-all" } },
+};
+
+const SCRIPTS = ["swarm_handoff.sh", "handoffd.bb"];
+const scriptFolders = ({ root }) => [`${root}/swarmforge/scripts`, `${root}/.worktrees/coder/swarmforge/scripts`];
+const withScripts = (queue) =>
+  scriptFolders(queue).flatMap((folder) =>
+    SCRIPTS.map((name) => write(`${folder}/${name}`, `original ${name}`, 0o755)),
+  );
+const scriptsNow = (queue) => ({
+  scripts: scriptFolders(queue).flatMap((folder) =>
+    readdirSync(folder)
+      .filter((name) => !name.startsWith("."))
+      .sort()
+      .map((name) => `${read(`${folder}/${name}`)} ${statSync(`${folder}/${name}`).mode.toString(8)}`),
+  ),
+});
+const ORIGINALS = {
+  scripts: [1, 2].flatMap(() => ["original handoffd.bb 100755", "original swarm_handoff.sh 100755"]),
+};
+
+const REJECTED = { elsewhere: ["t"], cards: ["t specifier 1"], rejections: ["specifier t (rejected)"] };
+
+export const SCENARIOS = {
+  submit: {
+    act: (queue) => queue.note("specifier", "coder,tester", "m"),
+    outcome: { coder: ["m"], tester: ["m"] },
+  },
+  "submit, challenged by the audit gate": {
+    ...MANAGED,
+    setUp: readyToSend,
+    act: send,
+    outcome: { tester: ["inbound"], cards: ["t tester"] },
+  },
+  "submit with reverse copies": {
+    ...MANAGED,
+    setUp: (queue) => readyToSend(queue).then(() => send(queue)),
+    act: send,
+    outcome: { specifier: ["t"], coder: ["t"], tester: ["inbound"], last: ["t"], cards: ["t last"] },
+  },
+  "fan-out": {
+    setUp: async (queue) => {
+      await queue.note("specifier", "coder,tester", "a");
+      await queue.note("coder", "specifier,tester", "b");
+    },
+    act: (queue) => queue.deliver(),
+    // The batch role takes its copy before the daemon is back, so only history shows that it has one.
+    rerun: (queue) => queue.claim("tester"),
+    outcome: { specifier: ["b"], coder: ["a"], tester: ["a", "b"] },
+  },
+  "delivery with a board move": {
+    setUp: (queue) => [
+      createCard(queue.root, { name: "t", lane: "coder" }),
+      gitMail(queue, "coder", "tester,specifier", "t"),
+    ],
+    act: (queue) => queue.deliver(),
+    outcome: { specifier: ["t"], tester: ["t"], cards: ["t tester"] },
+  },
+  "failing a file": {
+    startsWithErrors: true,
+    setUp: (queue) => gitMail(queue, "coder", "tester,nobody", "t"),
+    act: (queue) => queue.deliver(),
+    rerun: (queue) => {
+      queue.deliver();
+      queue.reason = read(`${queue.mail("coder", "failed")[0].path}.error`);
+      withdraw(queue.project, "t");
+    },
+    observe: ({ reason }) => ({ reason }),
+    outcome: { elsewhere: ["withdrawn"], reason: "unknown recipient nobody\n" },
+  },
+  hold: {
+    setUp: (queue) => gitMail(queue, "specifier", "coder", "t"),
+    act: (queue) => queue.deliver(),
+    outcome: { coder: ["t"] },
+  },
+  approve: {
+    setUp: held,
+    act: (queue) => approve(queue.project, "t"),
+    outcome: { specifier: ["t"], coder: ["t"], cards: ["t coder"] },
+  },
+  reject: {
+    options: { profile: "managed" },
+    countsAudits: true,
+    setUp: held,
+    act: (queue) => reject(queue.project, "t", "again"),
+    outcome: { ...REJECTED, specifier: ["t"] },
+  },
+  "reject behind other work": {
+    countsAudits: true,
+    setUp: (queue) => held(queue).then(() => holding(queue, "specifier", "other")),
+    act: (queue) => reject(queue.project, "t", "again"),
+    outcome: { ...REJECTED, specifier: ["other", "t"] },
+  },
+  "claim a task": {
+    setUp: (queue) => waiting(queue, "coder", "a", "b"),
+    act: (queue, onPrint) => queue.claim("coder", onPrint),
+    outcome: { coder: ["a", "b"] },
+  },
+  "claim a batch": {
+    setUp: (queue) => waiting(queue, "tester", "a", "b", "c"),
+    act: (queue, onPrint) => queue.claim("tester", onPrint),
+    outcome: { tester: ["a", "b", "c"] },
+  },
+  "complete a task and claim the next": {
+    setUp: (queue) => holding(queue, "coder", "a", "b"),
+    act: (queue, onPrint) => queue.complete("coder") && queue.claim("coder", onPrint),
+    outcome: { coder: ["a", "b"] },
+  },
+  "complete a batch": {
+    setUp: (queue) => holding(queue, "tester", "a", "b", "c"),
+    act: (queue) => queue.complete("tester"),
+    outcome: { tester: ["a", "b", "c"] },
+  },
+  task: {
+    act: (queue) => newTask(queue.project, "t", "text"),
+    outcome: { specifier: ["t"], cards: ["t specifier"] },
+  },
+  "board create": {
+    act: (queue) => createCard(queue.root, { name: "t", lane: "coder", text: "text" }),
+    outcome: { cards: ["t coder"] },
+  },
+  "board move": {
+    setUp: (queue) => ["a", "b"].map((name) => createCard(queue.root, { name, lane: "coder" })),
+    act: (queue) => moveCard(queue.root, "a", "done"),
+    outcome: { cards: ["a done", "b coder"] },
+  },
+  "board delete": {
+    setUp: (queue) => ["a", "b"].map((name) => createCard(queue.root, { name, lane: "coder", text: name })),
+    act: (queue) => deleteCard(queue.root, "a"),
+    outcome: { cards: ["b coder"] },
+  },
+  retry: {
+    startsWithErrors: true,
+    setUp: async (queue) => {
+      await waiting(queue, "coder,tester", "m");
+      const [sent, copy] = [queue.mail("specifier", "sent")[0].path, queue.mail("tester", "inbox/new")[0].path];
+      renameSync(copy, `${queue.root}/lost`);
+      renameSync(sent, sent.replace("/sent/", "/failed/"));
+      write(`${sent.replace("/sent/", "/failed/")}.error`, "tmux send text failed\n");
+    },
+    act: (queue) => retry(queue.project, undefined),
+    rerun: (queue) => retry(queue.project, undefined),
+    outcome: { coder: ["m"], tester: ["m"] },
+  },
+  release: {
+    setUp: (queue) => holding(queue, "tester", "a", "b"),
+    act: (queue) => release(queue.project, queue.role("tester")),
+    outcome: { tester: ["a", "b"] },
+  },
+  withdraw: {
+    setUp: (queue) => waiting(queue, "coder,tester", "m"),
+    act: (queue) => withdraw(queue.project, "000001"),
+    outcome: { elsewhere: ["withdrawn", "withdrawn"] },
+  },
+  "doctor --fix": {
+    startsWithErrors: true,
+    setUp: async (queue) => {
+      await holding(queue, "coder", "a", "b", "c", "d", "e");
+      const [b, c, d, e] = queue.mail("coder", "inbox/new").map(({ path }) => path);
+      renameSync(edit(b, "\n\n", "\ndequeued_at: 2999-01-01T00:00:00Z\n\n"), b.replace("/new/", "/in_process/"));
+      write(c, "");
+      copyFileSync(d, d.replace(".handoff", "~0002.handoff"));
+      mkdirSync(`${queue.role("coder").worktree}/src/.swarmforge/handoffs/inbox/new`, { recursive: true });
+      renameSync(e, e.replace("/.swarmforge/", "/src/.swarmforge/"));
+    },
+    act: (queue) => runDoctor(queue.root, "fix", undefined),
+    rerun: (queue) => runDoctor(queue.root, "fix", undefined),
+    outcome: { coder: ["a", "b", "c", "d", "e"] },
+  },
+  install: {
+    setUp: withScripts,
+    act: (queue) => install(queue.root, undefined, false),
+    rerun: (queue) => install(queue.root, undefined, false).then(() => uninstall(queue.root, false)),
+    observe: scriptsNow,
+    outcome: ORIGINALS,
+  },
+  uninstall: {
+    setUp: (queue) => withScripts(queue) && install(queue.root, undefined, false),
+    act: (queue) => uninstall(queue.root, false),
+    rerun: (queue) => uninstall(queue.root, false),
+    observe: scriptsNow,
+    outcome: ORIGINALS,
+  },
+};

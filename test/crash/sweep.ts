@@ -1,0 +1,148 @@
+import { readdirSync } from "node:fs";
+import { approve, heldMail } from "../../src/queue/holds.ts";
+import { readCards } from "../../src/store/board.ts";
+import { disk } from "../../src/system/disk.ts";
+import { subjectOf, unlessRefused } from "../support/in-process.ts";
+import { ModelDisk, materialise } from "./model-disk.ts";
+
+/** Runs `action` with every disk call going through `intercept`. */
+async function intercepting(intercept, action) {
+  const real = { ...disk };
+  for (const call of Object.keys(real)) disk[call] = (...args) => intercept({ call, args }, () => real[call](...args));
+  try {
+    return await action();
+  } finally {
+    Object.assign(disk, real);
+  }
+}
+
+/** Stops one operation at each of its disk calls, and judges what ordinary commands then make of the tree. */
+export class Sweep {
+  counts = { calls: 0, kills: 0, powerCuts: 0, errors: 0 };
+  violations = [];
+
+  constructor(queue, scenario) {
+    this.queue = queue;
+    this.scenario = scenario;
+  }
+
+  /** Records the operation, and learns the only two outcomes allowed: as if it never ran, and as if it finished. */
+  async prepare() {
+    const { queue, scenario } = this;
+    this.start = new ModelDisk(queue.root);
+    this.shownAtStart = new Set(queue.shown);
+    this.untouched = await this.recover();
+    this.reset(this.start.afterKill());
+    this.log = [];
+    const record = (entry, perform) => {
+      perform();
+      this.log.push(entry);
+    };
+    await intercepting(record, () => scenario.act(queue, () => (this.printedAt = this.log.length)));
+    this.shownAtEnd = new Set(queue.shown);
+    this.counts.calls = this.log.length;
+    this.finished = await this.recover();
+    return this;
+  }
+
+  reset(tree, shown = this.shownAtStart) {
+    materialise(this.queue.root, tree);
+    this.queue.shown = new Set(shown);
+  }
+
+  /** The operator approves, the daemon delivers, and each agent, at its most careless, completes before it claims. */
+  async recover() {
+    const { queue, scenario } = this;
+    await scenario.rerun?.(queue);
+    queue.deliver();
+    for (const held of heldMail(queue.project)) approve(queue.project, held.name);
+    queue.deliver();
+    const outcome = {};
+    for (const { name } of queue.project.roles) {
+      do await unlessRefused(() => queue.complete(name));
+      while ((await queue.claim(name)).length > 0);
+      const done = queue.mail(name, "inbox/completed").map(subjectOf).sort();
+      if (done.length > 0) outcome[name] = done;
+      const blind = done.filter((subject) => ![...queue.shown].some((shown) => shown.startsWith(`${name} ${subject}`)));
+      if (blind.length > 0) outcome.completedUnseen = blind;
+    }
+    const files = readdirSync(queue.root, { recursive: true }).filter((path) => path.endsWith(".handoff"));
+    const elsewhere = files
+      .filter((path) => !/\/(completed|sent|set_aside)\//.test(path))
+      .map((path) => path.split("/").at(-2));
+    if (elsewhere.length > 0) outcome.elsewhere = elsewhere.sort();
+    const cards = readCards(queue.root)?.map(
+      ({ name, lane, audits }) => `${name} ${lane}${scenario.countsAudits ? ` ${audits}` : ""}`,
+    );
+    if (cards?.length > 0) outcome.cards = cards;
+    const rejections = [...queue.shown].filter((shown) => shown.endsWith("(rejected)"));
+    if (rejections.length > 0) outcome.rejections = rejections;
+    return { ...outcome, ...scenario.observe?.(queue) };
+  }
+
+  async judge(what, wasReported) {
+    const { queue, scenario } = this;
+    const complain = (problem) => this.violations.push(`${what}: ${problem}`);
+    try {
+      if (!scenario.startsWithErrors) for (const error of await queue.errors()) complain(`before recovery, ${error}`);
+      const outcome = await this.recover();
+      const allowed = wasReported ? [this.finished] : [this.finished, this.untouched];
+      if (!allowed.some((expected) => Bun.deepEquals(expected, outcome))) complain(JSON.stringify(outcome));
+      for (const error of await queue.errors()) complain(`after recovery, ${error}`);
+    } catch (error) {
+      complain(`jammed: ${error.message}`);
+    }
+  }
+
+  /** A kill, and every distinct power cut, before each call and after the last. */
+  async crashes(log = this.log) {
+    const model = new ModelDisk(this.queue.root, this.start.nodes);
+    const tried = new Set();
+    for (let made = 0; made <= log.length; made++) {
+      const [wasReported, wasPrinted] = [made === log.length, made >= (this.printedAt ?? log.length)];
+      const trees = [["kills", model.afterKill()], ...model.afterPowerCuts().map((tree) => ["powerCuts", tree])];
+      for (const [kind, tree] of trees) {
+        const key = Bun.hash(JSON.stringify([tree, wasReported, wasPrinted]));
+        if (kind === "powerCuts" && tried.has(key)) continue;
+        tried.add(key);
+        this.counts[kind]++;
+        this.reset(tree, wasPrinted ? this.shownAtEnd : this.shownAtStart);
+        await this.judge(
+          `${kind} after ${made} of ${log.length} calls (${log[made - 1]?.call} ${log[made - 1]?.args[0]})`,
+          wasReported,
+        );
+      }
+      if (made < log.length) model.apply(log[made]);
+    }
+    return this;
+  }
+
+  /** EIO and EACCES strike one call. After ENOSPC, every call that needs space fails too. */
+  async errors() {
+    for (const code of ["ENOSPC", "EIO", "EACCES"]) {
+      for (let target = 0; target < this.log.length; target++) {
+        this.counts.errors++;
+        this.reset(this.start.afterKill());
+        let made = 0;
+        const strike = ({ call }, perform) => {
+          const isFull = code === "ENOSPC" && made > target && ["create", "mkdir", "link", "overwrite"].includes(call);
+          if (made === target || isFull) {
+            made++;
+            throw Object.assign(new Error(`${code}: injected`), { code });
+          }
+          perform();
+          made++;
+        };
+        const wasReported = await intercepting(strike, async () => this.scenario.act(this.queue, () => {})).then(
+          () => true,
+          () => false,
+        );
+        await this.judge(
+          `${code} at call ${target + 1} (${this.log[target].call} ${this.log[target].args[0]})`,
+          wasReported,
+        );
+      }
+    }
+    return this;
+  }
+}
