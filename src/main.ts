@@ -45,13 +45,23 @@ async function run(commandName: string | undefined, args: string[]): Promise<unk
   return showHelp(commandHelp(commandName, command));
 }
 
+const ADVICE: Record<string, string> = {
+  ENOENT: " Check that the path's folder exists.",
+  EACCES: " Check who owns it, and its permissions.",
+  ENOSPC: " Free some disk space, then run this again.",
+};
+
 /** The only map from errors to exit codes. For `doctor`, 1 means findings, so any failure to run is 2. */
 function report(error: unknown): number {
   const code = errorCode(error);
   const failure =
     error instanceof Failure
       ? error
-      : new Failure("environment", code ?? "unexpected", `swarmforge: ${errorMessage(error)}`);
+      : new Failure(
+          "environment",
+          code ?? "unexpected",
+          `swarmforge: ${errorMessage(error)}.${ADVICE[code ?? ""] ?? ""}`,
+        );
   // A reader that has gone away wants no explanation.
   if (code !== "EPIPE") {
     if (output.json)

@@ -2,6 +2,7 @@ import { isCommitHash } from "../protocol/fields.ts";
 import { stemOf } from "../protocol/names.ts";
 import { compareText, quoted } from "../protocol/text.ts";
 import { parseInstant } from "../protocol/time.ts";
+import { ambiguousId } from "../store/lookup.ts";
 import { nameOf } from "../store/mail.ts";
 import { Failure } from "../system/failure.ts";
 import type { Hop } from "./hops.ts";
@@ -26,16 +27,7 @@ function seedsFor(hops: Hop[], typed: string): Hop[] {
   const partial = stem === "" ? [] : hops.filter((hop) => hop.id.includes(stem) || hop.name.includes(stem));
   const ids = [...new Set(partial.map(({ id }) => id))].sort();
   if (ids.length === 1) return hops.filter(({ id }) => id === ids[0]);
-  if (ids.length > 1) {
-    throw new Failure(
-      "refused",
-      "ambiguous-id",
-      `${quoted(query)} matches ${ids.length} handoffs. Give more of one:${ids
-        .slice(-10)
-        .map((id) => `\n- ${id}`)
-        .join("")}`,
-    );
-  }
+  if (ids.length > 1) throw ambiguousId(query, ids);
   const tasks = [...new Set(hops.flatMap(({ task }) => task ?? []))].slice(-5).map(quoted);
   const known = tasks.length > 0 ? ` Some tasks here: ${tasks.join(", ")}.` : "";
   throw new Failure("refused", "no-match", `No task, handoff or commit matches ${quoted(query)}.${known}`);

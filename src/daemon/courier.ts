@@ -1,11 +1,10 @@
-import { nameFromHeaders, priorityInName } from "../protocol/names.ts";
 import { compareText } from "../protocol/text.ts";
 import { deliverBurst, type Outcome } from "../queue/deliver.ts";
 import { releaseEdited } from "../queue/holds.ts";
 import { recover, unfinishedEntries } from "../store/journal.ts";
 import { statePath } from "../store/layout.ts";
 import { withQueue } from "../store/locks.ts";
-import { readSoundMail } from "../store/mail.ts";
+import { folderOf, orderKey } from "../store/mail.ts";
 import { type Offer, scanOutboxes } from "../store/outboxes.ts";
 import type { Project } from "../store/project.ts";
 import { sleep, uptime } from "../system/clock.ts";
@@ -17,13 +16,14 @@ import type { DaemonLog } from "./log.ts";
 /** Large enough to share the folder syncs, small enough that agents' commands and urgent mail get their turn. */
 const BURST_FILES = 128;
 const RETRY_MS = 1000;
-const LOCK_PATIENCE_MS = 1000;
 
 export type Delivered = Extract<Outcome, { kind: "delivered" }>;
 
 /** Empties the outboxes, lowest priority number first. */
 export class Courier {
   readonly stillness = new Stillness();
+  /** Short by default, so that a daemon can show life and stop while another process hogs the queue. */
+  lockPatienceMs = 1000;
   /** The folders that the last scan looked at. */
   folders: string[] = [];
   /** Files that are not still, or met a passing fault: when to look at each again. */
@@ -51,7 +51,7 @@ export class Courier {
       if (queue.length === 0) return;
       const burst = queue.splice(0, BURST_FILES);
       const outcomes = this.guarded(statePath(project.root, "locks"), () =>
-        withQueue(project.root, () => deliverBurst(project, burst, this.stillness), LOCK_PATIENCE_MS),
+        withQueue(project.root, () => deliverBurst(project, burst, this.stillness), this.lockPatienceMs),
       );
       if (!outcomes) return;
       this.record(outcomes);
@@ -72,7 +72,8 @@ export class Courier {
   catchUp(project: Project): void {
     const { root } = project;
     this.guarded(statePath(root, "journal"), () => {
-      const [stuck] = unfinishedEntries(root).length > 0 ? withQueue(root, () => recover(root), LOCK_PATIENCE_MS) : [];
+      const [stuck] =
+        unfinishedEntries(root).length > 0 ? withQueue(root, () => recover(root), this.lockPatienceMs) : [];
       if (stuck) throw new Error(`has an entry that cannot be finished: ${stuck.reason}`);
     });
     const holds = this.guarded(statePath(root, "held"), () => releaseEdited(project, this.stillness));
@@ -92,7 +93,7 @@ export class Courier {
     this.stillness.forgetAllBut((path) => present.has(path) || (!path.includes("/outbox/") && exists(path)));
     const now = uptime();
     const ready = offers.filter(({ path }) => (this.deferred.get(path)?.until ?? 0) <= now);
-    const keyed = ready.map((offer) => ({ offer, key: orderKey(offer) }));
+    const keyed = ready.map((offer) => ({ offer, key: orderKey(folderOf(offer.path), offer.name) }));
     return keyed.sort((a, b) => compareText(a.key, b.key)).map(({ offer }) => offer);
   }
 
@@ -134,10 +135,4 @@ export class Courier {
       return undefined;
     }
   }
-}
-
-function orderKey({ path, name }: Offer): string {
-  if (priorityInName(name)) return name;
-  const [mail] = readSoundMail([path]);
-  return mail ? `${nameFromHeaders(mail.handoff).slice(0, 3)}~${name.padStart(255)}` : name;
 }

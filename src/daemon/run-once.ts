@@ -4,6 +4,7 @@ import { scanOutboxes } from "../store/outboxes.ts";
 import type { Project } from "../store/project.ts";
 import { sleep, uptime } from "../system/clock.ts";
 import { makeFolder } from "../system/durable.ts";
+import { Failure } from "../system/failure.ts";
 import type { Echo } from "./log.ts";
 import { PostOffice } from "./post-office.ts";
 import { refuseUpstreamDaemon } from "./sole-daemon.ts";
@@ -17,6 +18,7 @@ export async function runOnce(project: Project, echo: Echo | undefined): Promise
   makeFolder(statePath(project.root, "daemon"));
   const office = new PostOffice(project, echo);
   const { courier } = office;
+  courier.lockPatienceMs = PATIENCE_MS;
   const deadline = uptime() + PATIENCE_MS;
   const untilStill = async (step: () => unknown): Promise<void> => {
     await step();
@@ -38,5 +40,8 @@ export async function runOnce(project: Project, echo: Echo | undefined): Promise
   // A running daemon does the waking, and each role must get one wake, not two.
   if (!isOurDaemonRunning(project.root)) office.waker.look(office.project());
   await office.settled();
-  return office.log.troubles();
+  const troubles = office.log.troubles();
+  const lockTrouble = troubles[statePath(project.root, "locks")];
+  if (lockTrouble) throw new Failure("environment", "lock-busy", lockTrouble);
+  return troubles;
 }

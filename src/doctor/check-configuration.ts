@@ -5,6 +5,7 @@ import { isOneOf, PROPAGATIONS, RECEIVE_MODES } from "../protocol/roles.ts";
 import { didYouMean } from "../protocol/spelling.ts";
 import { type Problem, plural, quoted } from "../protocol/text.ts";
 import { statePath } from "../store/layout.ts";
+import { isWorktreeLost } from "../store/lost-worktree.ts";
 import { isFolder } from "../store/mail.ts";
 import { assembleProject, type Project, readConfig, readRoles } from "../store/project.ts";
 import { foreignGitLink } from "../store/relocation.ts";
@@ -114,8 +115,13 @@ export function checkConfiguration(root: string): { findings: Finding[]; project
 
 /** In a tree that was packed elsewhere, a role that never had mail may have lost its empty folders on the way. */
 export function checkWorktrees(project: Project, addressed: Set<string>): Finding[] {
-  return project.roles.flatMap(({ name, worktree, mailbox }, index) => {
-    if (isFolder(worktree) || project.roles.findIndex((role) => role.mailbox === mailbox) < index) return [];
+  return project.roles.flatMap((role) => {
+    const { name, worktree, mailbox } = role;
+    if (project.roles.find((first) => first.mailbox === mailbox) !== role) return [];
+    if (isFolder(worktree)) {
+      const isLost = project.movedFrom === undefined && bestEffort(() => isWorktreeLost(project, role));
+      return isLost ? finding("worktree-missing", worktree, `The folder of ${name} is no longer a git worktree.`) : [];
+    }
     const isHarmless = project.movedFrom !== undefined && !addressed.has(name);
     return finding(
       "worktree-missing",

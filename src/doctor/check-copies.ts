@@ -48,7 +48,8 @@ export function checkCopies(project: Project, { entries, unreadable }: Snapshot)
       second &&
       !first.owner &&
       second.owner?.name === first.to &&
-      first.fingerprint === second.fingerprint;
+      first.fingerprint === second.fingerprint &&
+      first.approved === second.approved;
     if (isPlainPair) continue;
     // People reuse ids, so their files are first matched by content. Only what is left over can be an edit.
     for (const group of isSubmitId(key) ? [family] : splitByContent(family))
@@ -89,6 +90,26 @@ function checkFamily(project: Project, family: Entry[], visible: Set<Role>, out:
   }
 
   const [original] = originals;
+  for (const copy of original && !originals.some(({ approved }) => approved)
+    ? copies.filter(({ approved }) => approved)
+    : []) {
+    out.push(
+      finding(
+        "header-early",
+        pathOf(copy),
+        "This copy has 'approved' (written by approve), but its original was never approved.",
+      ),
+    );
+  }
+  // With the original pruned, a broadcast's copies can still be held against each other.
+  const [commonest] = original
+    ? []
+    : [...Map.groupBy(copies, ({ fingerprint }) => fingerprint).values()].sort((a, b) => b.length - a.length);
+  const witness = commonest?.find(({ id }) => isSubmitId(id));
+  for (const copy of witness ? copies : []) {
+    if (witness && copy.fingerprint !== undefined && copy.fingerprint !== witness.fingerprint)
+      out.push(...alteration(project, copy, witness, "another copy"));
+  }
   const altered = copies.filter((copy) => copy.fingerprint !== undefined && !matches(copy));
   if (original && altered[0]) {
     const allAgree =

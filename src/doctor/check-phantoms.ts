@@ -4,6 +4,7 @@ import { Mailbox, statePath } from "../store/layout.ts";
 import { handoffsUnder } from "../store/mail.ts";
 import type { Project } from "../store/project.ts";
 import { bestEffort } from "../system/failure.ts";
+import { queryGit } from "../system/git.ts";
 import { exists, listEntries } from "../system/read.ts";
 import { type Finding, finding } from "./finding.ts";
 
@@ -36,7 +37,8 @@ export function checkPhantoms(project: Project): Finding[] {
 
 function phantomIn(phantom: Mailbox, real: Mailbox | undefined): Finding[] {
   const count = LIVE_FOLDERS.flatMap((name) => bestEffort(() => handoffsUnder(phantom.folder(name))) ?? []).length;
-  if (count === 0) return [];
+  // What git tracks is part of the source, such as a test's fixture.
+  if (count === 0 || bestEffort(() => queryGit(phantom.top, ["ls-files"]).stdout)) return [];
   const message = `It holds ${plural(count, "handoff")}, and is the mailbox of no role.`;
   const extra: Partial<Finding> = real
     ? { mailbox: real }

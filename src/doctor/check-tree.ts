@@ -119,6 +119,14 @@ function checkOther(name: string, place: Place): Finding[] {
     HARMLESS.has(name) || isReason || state === "rejected" || (state === "held" && name.endsWith(".reviews.json"));
   // Strays go along with a batch when it is completed, and need nobody's attention there.
   if (isExpected || (state === "completed" && place.isBatch)) return [];
+  const buried = namesIn(path).filter(isHandoffName);
+  if (buried.length > 0) {
+    return buried.map((file) =>
+      finding("stray-file", `${path}/${file}`, "No command looks for mail in this folder.", {
+        fix: "Move it up one folder.",
+      }),
+    );
+  }
   return [
     finding(
       "stray-file",

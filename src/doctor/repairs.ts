@@ -19,7 +19,6 @@ import {
   nameOf,
   readMail,
 } from "../store/mail.ts";
-import { setMark } from "../store/marks.ts";
 import type { Project, Role } from "../store/project.ts";
 import { breakLock, isLockStale, takeSequences } from "../store/sequence.ts";
 import { setAside } from "../store/set-aside.ts";
@@ -96,8 +95,6 @@ function repairBrokenFile(project: Project, { path, mailbox, role }: Target): vo
   }
   const damage = damageOf(project, role, file);
   if (!damage) return;
-  const holder = heldWork(role).find(({ files }) => files.includes(path));
-  if (holder && damage.original) setMark(role, holder.path, "unseen");
   repairCopy(role, file, path.includes("/inbox/completed/") ? { defect: damage.defect } : damage);
 }
 

@@ -1,6 +1,6 @@
 import { handleOf } from "../audit/stalls.ts";
 import { isCutOff } from "../protocol/bodies.ts";
-import { allTaskKeysOf, commitOf, isGitHandoff, isNonForwarding } from "../protocol/fields.ts";
+import { allTaskKeysOf, commitOf, isApproved, isGitHandoff, isNonForwarding } from "../protocol/fields.ts";
 import { header } from "../protocol/handoff.ts";
 import { routeOf } from "../protocol/routing.ts";
 import { damageOf } from "../queue/repair-copy.ts";
@@ -20,6 +20,7 @@ export interface Entry {
   id: string | undefined;
   to: string | undefined;
   fingerprint: number | undefined;
+  approved: boolean;
   /** What is wrong with this file taken alone. */
   findings: Finding[] | undefined;
 }
@@ -72,6 +73,7 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
         id: handoff && header(handoff, "id"),
         to: handoff && header(handoff, "to"),
         fingerprint: handoff && fingerprintOf(handoff),
+        approved: handoff !== undefined && isApproved(handoff),
         findings: findings.length > 0 ? findings : undefined,
       };
       if (snapshot.entries.push(entry) % PROGRESS_EVERY === 0) onProgress?.(snapshot.entries.length);

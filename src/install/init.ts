@@ -3,9 +3,11 @@ import { CONF_PATH, newRow, parseConf } from "../protocol/conf.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
 import { isOneOf, livesInRoot, RECEIVE_MODES, type RoleRow, renderRoles, roleListProblems } from "../protocol/roles.ts";
 import { hasControlCharacter, quoted } from "../protocol/text.ts";
+import { heldWork, waitingNames } from "../store/inbox.ts";
 import { STANDARD_FOLDERS, statePath } from "../store/layout.ts";
-import { loadWritableProject, type Project, refuseOtherProtocol, refuseProblems } from "../store/project.ts";
-import { makeFolder, writeDurably } from "../system/durable.ts";
+import { scanOutboxes } from "../store/outboxes.ts";
+import { loadWritableProject, type Project, type Role, refuseOtherProtocol, refuseProblems } from "../store/project.ts";
+import { makeFolder, moveDurably, removeDurably, writeDurably } from "../system/durable.ts";
 import { Failure } from "../system/failure.ts";
 import { changeWithGit, queryGit, resolveCommit } from "../system/git.ts";
 import { gitFolderOf } from "../system/git-layout.ts";
@@ -29,9 +31,17 @@ export async function init(root: string, options: InitOptions): Promise<{ projec
   const existing = exists(statePath(root, "roles")) ? loadWritableProject(root) : undefined;
   const wanted = options.roles.length > 0 ? rowsFromArguments(root, options.roles, existing?.roles ?? []) : undefined;
   const { rows, notices } = wanted ? { rows: wanted, notices: [] } : rowsFromConf(root, existing?.roles);
-  const dropped = existing?.roles.filter(({ name }) => !rows.some((row) => row.name === name)) ?? [];
-  if (dropped.length > 0) {
-    const message = `This would drop ${dropped.map(({ name }) => name).join(", ")} and strand their mail. Name every role, or edit .swarmforge/roles.tsv.`;
+  const isStranded = (role: Role): boolean => {
+    const row = rows.find(({ name }) => name === role.name);
+    return (
+      !row ||
+      (row.path !== role.path &&
+        waitingNames(role).length + heldWork(role).length + scanOutboxes([role.mailbox]).offers.length > 0)
+    );
+  };
+  const stranded = existing?.roles.filter(isStranded) ?? [];
+  if (stranded.length > 0) {
+    const message = `This would drop or move ${stranded.map(({ name }) => name).join(", ")} and strand their mail. Keep those roles as they are, or edit .swarmforge/roles.tsv.`;
     throw new Failure("refused", "roles-differ", message);
   }
 
@@ -115,14 +125,19 @@ async function addWorktree(root: string, folder: string, branch: string): Promis
     new Failure("environment", "git-failed", `Cannot make the worktree ${folder}: ${reason}`);
   if (!resolveCommit(root, "HEAD"))
     throw failure("the repository has no commit yet. Run: git commit --allow-empty -m start");
-  if (listNames(folder).length > 0)
-    throw failure(
-      "the folder exists and is no git worktree. Move it away, run init again, then move its .swarmforge back.",
-    );
+  const names = listNames(folder);
+  if (names.some((name) => name !== ".swarmforge"))
+    throw failure("the folder holds files and is no git worktree. Move them away, all but .swarmforge.");
   // An existing branch keeps its commits. --force is for a worktree whose folder was deleted while git still lists it.
   const hasBranch = queryGit(root, ["show-ref", "--verify", "--quiet", `refs/heads/${branch}`]).ok;
   const isListed = queryGit(root, ["worktree", "list", "--porcelain"]).stdout.includes(`worktree ${folder}\n`);
   const target = hasBranch ? [folder, branch] : ["-b", branch, folder, "HEAD"];
+  // Mail that came while the worktree was gone steps aside, as git wants an empty folder.
+  const aside = `${folder}.mailbox`;
+  if (names.length > 0) moveDurably(`${folder}/.swarmforge`, `${aside}/.swarmforge`);
+  removeDurably(folder);
   const { ok, stderr } = await changeWithGit(root, ["worktree", "add", ...(isListed ? ["--force"] : []), ...target]);
+  if (exists(`${aside}/.swarmforge`)) moveDurably(`${aside}/.swarmforge`, `${folder}/.swarmforge`);
+  removeDurably(aside);
   if (!ok) throw failure(stderr.trim());
 }

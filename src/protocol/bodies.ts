@@ -1,5 +1,6 @@
 import { isGitHandoff, isNonForwarding } from "./fields.ts";
-import { type Handoff, header } from "./handoff.ts";
+import { type Handoff, header, IDENTITY_HEADERS, identityOf } from "./handoff.ts";
+import type { HeaderName } from "./headers.ts";
 import { isSubmitId } from "./names.ts";
 
 // Agents' prompts rely on these words, so they are upstream's.
@@ -44,9 +45,11 @@ export function isCutOff(handoff: Handoff): boolean {
 export function isTruncationOf(copy: Handoff, original: Handoff): boolean {
   if (copy.gap !== "") {
     const short = original.body.trimEnd().length > copy.body.length && original.body.startsWith(copy.body);
-    return short && header(copy, "id") === header(original, "id") && header(copy, "enqueued_at") !== undefined;
+    return short && IDENTITY_HEADERS.every((name) => header(copy, name) === header(original, name));
   }
-  // The daemon's copies always have the gap, so this one ended among its headers. Any claim's stamps came later.
-  const id = header(copy, "id") ?? "";
-  return !copy.body.trimEnd().includes("\n") && (header(original, "id") ?? "").startsWith(id);
+  // A daemon's copies always have the gap, so this one ended among its headers, perhaps in the middle of a value.
+  const agrees = (name: HeaderName): boolean => (header(original, name) ?? "").startsWith(header(copy, name) ?? "");
+  return (
+    !copy.body.trimEnd().includes("\n") && IDENTITY_HEADERS.every(agrees) && identityOf(copy) !== identityOf(original)
+  );
 }

@@ -1,6 +1,5 @@
 import { priorityOf, recipientsOf } from "./fields.ts";
 import { type Handoff, header } from "./handoff.ts";
-import { compareText } from "./text.ts";
 import { instant, secondStamp } from "./time.ts";
 
 export const EXTENSION = ".handoff";
@@ -147,9 +146,4 @@ export function parseName(name: string): NameParts | undefined {
 export function recipientsAgree(inName: string, expected: string): boolean {
   const cut = inName.indexOf(SHORTENED);
   return cut < 0 ? inName === expected : expected.startsWith(inName.slice(0, cut));
-}
-
-/** Of at least one name. It takes one pass: sorting 10,000 names would cost more than the rest of a claim. */
-export function firstInOrder(names: string[]): string {
-  return names.reduce((first, name) => (compareText(name, first) < 0 ? name : first));
 }

@@ -2,7 +2,6 @@ import { type Card, cardFor, DONE_LANE } from "../protocol/cards.ts";
 import { allTaskKeysOf, carriedKeysOf, isGitHandoff, isNonForwarding, taskKeyOf } from "../protocol/fields.ts";
 import { type Handoff, header } from "../protocol/handoff.ts";
 import { senderOf } from "../protocol/routing.ts";
-import { quoted } from "../protocol/text.ts";
 import { parseInstant } from "../protocol/time.ts";
 import { belongsTo } from "../store/inbox.ts";
 import { handoffsUnder, readSoundMail } from "../store/mail.ts";
@@ -23,17 +22,19 @@ export function boardMoveFor(
   handoff: Handoff,
   firstRecipient: string | undefined,
   cards: Card[],
+  movedInBurst: Set<Card>,
 ): BoardMove | undefined {
   const lane = laneAfter(project, handoff, firstRecipient);
   if (lane === undefined) return undefined;
   const [key = "", task] = [taskKeyOf(handoff), header(handoff, "task")];
   const own = cardFor(cards, key, task);
-  if (!own) return { fault: `Unknown task name: ${quoted(task ?? key).slice(1, -1)}. Create its card, then retry.` };
+  if (!own && task === undefined) return undefined;
+  if (!own) return { fault: `Unknown task name: ${task}. Create its card, then retry.` };
   // A card that was deleted while it was carried is no reason to fail the rest.
   const moving = new Set([own, ...carriedKeysOf(handoff).flatMap((carried) => cardFor(cards, carried) ?? [])]);
   const last = project.roles.at(-1);
   if (lane === DONE_LANE && last) {
-    const others = cards.filter((card) => card.lane === last.name && !moving.has(card));
+    const others = cards.filter((card) => card.lane === last.name && !moving.has(card) && !movedInBurst.has(card));
     for (const card of workedOn(last, others, parseInstant(header(handoff, "created_at")))) moving.add(card);
   }
   return { cards: [...moving], lane };

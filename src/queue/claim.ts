@@ -5,11 +5,12 @@ import { needsApproval } from "../protocol/routing.ts";
 import { plural } from "../protocol/text.ts";
 import { heldWork, soleWork, stateFailure, type Work, waitingNames } from "../store/inbox.ts";
 import { isOurDaemonRunning, withQueue } from "../store/locks.ts";
+import { refuseLostWorktree } from "../store/lost-worktree.ts";
 import type { Mail } from "../store/mail.ts";
 import { clearMark, hasMark } from "../store/marks.ts";
 import { gitHandoffsFrom, offersNear } from "../store/outboxes.ts";
 import type { Project, Role } from "../store/project.ts";
-import { blockingHolds } from "../store/role-state.ts";
+import { blockingHolds, hasForwarded } from "../store/role-state.ts";
 import { eventually, sleep } from "../system/clock.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
 import { gitFolderOf, hasLooseObject } from "../system/git-layout.ts";
@@ -59,7 +60,8 @@ export async function claim(project: Project, role: Role, forced?: ReceiveMode):
     try {
       const claimed = withQueue(project.root, () => takeOrResume(taking, mode, forced, baseKnown));
       if (claimed !== "needs-base") {
-        if (claimed) taking.notices.push(...resumeNotice(role, claimed), ...(await prepare(project, role, claimed)));
+        if (claimed)
+          taking.notices.push(...resumeNotice(project, role, claimed), ...(await prepare(project, role, claimed)));
         return { claimed, notices: taking.notices };
       }
       // Git must not run under the lock, nor at all when there is nothing to claim.
@@ -74,8 +76,9 @@ export async function claim(project: Project, role: Role, forced?: ReceiveMode):
   }
 }
 
-export function acknowledge(role: Role, { work }: Claimed): void {
-  clearMark(role, work.path, "unseen");
+/** Resumed work had no mark when it was read. Any that it has now is a rejection's, which was not printed. */
+export function acknowledge(role: Role, { work, resumed }: Claimed): void {
+  if (!resumed) clearMark(role, work.path, "unseen");
 }
 
 function takeOrResume(
@@ -97,6 +100,7 @@ function takeOrResume(
   const current = soleWork(held);
   const items = current ? read(current) : [];
   if (current && items.length > 0) {
+    // Only now, as reading the files may have repaired one and so marked the work.
     const unseen = hasMark(role, current.path, "unseen");
     const unstamped = unseen ? items.filter(lacksStamp) : [];
     if (unstamped.length === 0) return { work: current, items, resumed: !unseen };
@@ -154,10 +158,10 @@ function refuseWhileHeld(project: Project, role: Role): void {
   throw stateFailure(WAITING_FOR_APPROVAL, "current git handoff is still active", paths, advice);
 }
 
-function resumeNotice(role: Role, { resumed, work }: Claimed): string[] {
+function resumeNotice(project: Project, role: Role, { resumed, work }: Claimed): string[] {
   if (!resumed) return [];
   const waiting = waitingNames(role).length;
-  const forwarded = hasMark(role, work.path, "onward") ? " and have handed on" : "";
+  const forwarded = hasForwarded(project, role, work) ? " and have handed on" : "";
   const behind =
     waiting > 0 ? ` ${plural(waiting, "more handoff")} ${waiting === 1 ? "waits" : "wait"} behind it.` : "";
   return [`Resumed work that you already hold${forwarded}.${behind} When it is finished, run: swarmforge complete`];
@@ -169,6 +173,7 @@ async function prepare(project: Project, role: Role, { items }: Claimed): Promis
     const [sender, commit] = [header(handoff, "from"), commitOf(handoff)];
     return sender && commit ? [{ sender, commit }] : [];
   });
+  if (commits.length > 0 && project.profile.mergesOnClaim) refuseLostWorktree(project, role);
   const gitFolder = commits.length > 0 ? gitFolderOf(role.worktree) : undefined;
   if (!gitFolder) return [];
   const { mergesOnClaim } = project.profile;

@@ -5,13 +5,14 @@ import { instantAfter, parseInstant } from "../protocol/time.ts";
 import { itemsOf, soleWork, type Work, waitingNames, workName } from "../store/inbox.ts";
 import { statePath } from "../store/layout.ts";
 import { withQueue } from "../store/locks.ts";
-import { freeInboxPath, handoffsIn, type Mail, nameOf, readSoundMail } from "../store/mail.ts";
+import { freeInboxPath, handoffsIn, type Mail, nameOf, readMail, readSoundMail } from "../store/mail.ts";
 import { hasMark } from "../store/marks.ts";
 import type { Project, Role } from "../store/project.ts";
 import { type Step, takeSteps } from "../store/steps.ts";
 import { errorMessage, Failure } from "../system/failure.ts";
 import { exists, listNames } from "../system/read.ts";
 import { receiveModeOf, refuseOtherShape } from "./claim.ts";
+import { damageOf } from "./repair-copy.ts";
 import { workAfterTidying } from "./take-work.ts";
 
 /** Where finished work now lies. */
@@ -55,7 +56,7 @@ export function planCompletion(role: Role, work: Work): { steps: Step[]; complet
   return { steps: [stamp, ...moves, { do: "remove", path: work.path }], completion: { files, batch } };
 }
 
-/** Finishes the current work. Undefined if the agent was never shown it: then it must be printed instead. */
+/** Finishes the current work. Undefined if the agent was never shown it whole: then it must be printed instead. */
 export function complete(project: Project, role: Role, forced?: ReceiveMode): Completion | undefined {
   const mode = forced ?? receiveModeOf(role);
   return withQueue(project.root, () => {
@@ -63,7 +64,11 @@ export function complete(project: Project, role: Role, forced?: ReceiveMode): Co
     refuseOtherShape(held, forced, "CURRENT_WORK_IS_BATCH", "CURRENT_WORK_IS_SINGLE_TASK", "use done_with_current.sh.");
     const work = soleWork(held);
     if (!work) throw nothingCurrent(role, mode);
-    if (hasMark(role, work.path, "unseen")) return undefined;
+    const isDamaged = (path: string): boolean => {
+      const mail = readMail(path);
+      return mail !== undefined && damageOf(project, role, mail)?.original !== undefined;
+    };
+    if (hasMark(role, work.path, "unseen") || work.files.some(isDamaged)) return undefined;
     const { steps, completion } = planCompletion(role, work);
     takeSteps(project.root, steps);
     return completion;

@@ -35,7 +35,12 @@ export interface NewCard {
   taskId?: string;
 }
 
-function planCard(root: string, wanted: NewCard, now: number): { card: Card; steps: Step[] } {
+export interface NewCardResult {
+  card: Card;
+  notices: string[];
+}
+
+function planCard(root: string, wanted: NewCard, now: number): NewCardResult & { steps: Step[] } {
   const name = wanted.name?.trim() ?? "";
   const problem = cardNameProblem(name);
   if (problem) throw boardError(problem);
@@ -52,18 +57,19 @@ function planCard(root: string, wanted: NewCard, now: number): { card: Card; ste
   const [path, text] = [`${root}/tasks/${name}.md`, `# ${name}\n\n${withFinalNewline(wanted.text ?? "")}`];
   // The document of a deleted card of the same name may hold edits that were never committed.
   const former = bestEffort(() => readText(path));
-  if (former !== undefined && former !== text)
-    steps.push({ do: "write", path: freeInboxPath(`${board}/replaced`, `${nameSlug(name)}.md`), text: former });
+  const kept = former !== undefined && former !== text && freeInboxPath(`${board}/replaced`, `${nameSlug(name)}.md`);
+  if (kept) steps.push({ do: "write", path: kept, text: former });
+  const notices = kept ? [`${path} was replaced. Its former text is in ${kept}.`] : [];
   if (wanted.text !== undefined) steps.push({ do: "write", path: `${board}/${name}.txt`, text: wanted.text });
-  return { card, steps: [...steps, { do: "write", path, text }, { do: "cards", changes: [{ add: card }] }] };
+  return { card, notices, steps: [...steps, { do: "write", path, text }, { do: "cards", changes: [{ add: card }] }] };
 }
 
 /** The row comes last and is the commit. */
-export function createCard(root: string, wanted: NewCard): Card {
+export function createCard(root: string, wanted: NewCard): NewCardResult {
   return withQueue(root, () => {
-    const { card, steps } = planCard(root, wanted, Date.now());
+    const { card, notices, steps } = planCard(root, wanted, Date.now());
     takeSteps(root, steps);
-    return card;
+    return { card, notices };
   });
 }
 
@@ -74,7 +80,7 @@ export function soleMaster(project: Project): Role {
 }
 
 /** A card in the master role's lane and its note to that role: both or neither. */
-export function newTask(project: Project, name: string, text: string | undefined): { card: Card; path: string } {
+export function newTask(project: Project, name: string, text: string | undefined): NewCardResult & { path: string } {
   const master = soleMaster(project);
   return withQueue(project.root, () => {
     const fileName = (at: number): string =>
@@ -82,7 +88,7 @@ export function newTask(project: Project, name: string, text: string | undefined
     let now = Date.now();
     while (exists(project.mailbox.file("outbox", fileName(now))) || exists(project.mailbox.file("sent", fileName(now))))
       now++;
-    const { card, steps } = planCard(project.root, { name, lane: master.name, text }, now);
+    const { card, notices, steps } = planCard(project.root, { name, lane: master.name, text }, now);
     const values = {
       id: `${microStamp(now)}_from_New_Task`,
       from: "(New Task)",
@@ -97,7 +103,7 @@ export function newTask(project: Project, name: string, text: string | undefined
     );
     const path = project.mailbox.file("outbox", fileName(now));
     commit(project.root, [...steps, { do: "offer", path, text: note }]);
-    return { card, path };
+    return { card, notices, path };
   });
 }
 

@@ -1,7 +1,8 @@
 import { cardNameProblem } from "../protocol/cards.ts";
 import { isApproved, taskKeyOf } from "../protocol/fields.ts";
+import { header } from "../protocol/handoff.ts";
 import type { OwnedBy } from "../protocol/headers.ts";
-import { nameSlug, stemOf } from "../protocol/names.ts";
+import { isSubmitId, nameFromHeaders, nameSlug, stemOf } from "../protocol/names.ts";
 import { quoted } from "../protocol/text.ts";
 import { vouchFor } from "../store/first-offer.ts";
 import { statePath } from "../store/layout.ts";
@@ -51,7 +52,8 @@ function release(project: Project, held: Mail): string {
     project.root,
     comments.map((path): Step => ({ do: "remove", path })),
   );
-  vouchFor(held.path, to);
+  // Under any other name it could be a second offer of mail that has been delivered meanwhile.
+  if (isSubmitId(header(held.handoff, "id")) && held.name === nameFromHeaders(held.handoff)) vouchFor(held.path, to);
   takeSteps(project.root, [{ do: "move", path: held.path, to }]);
   return to;
 }

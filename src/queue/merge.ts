@@ -1,4 +1,5 @@
 import { lockMerges } from "../store/locks.ts";
+import { refuseLostWorktree } from "../store/lost-worktree.ts";
 import type { Project, Role } from "../store/project.ts";
 import { Failure } from "../system/failure.ts";
 import { changeWithGit, isAncestor, missingCommits, resolveCommit } from "../system/git.ts";
@@ -49,6 +50,7 @@ export async function merge(worktree: string, { sender, commit }: Inbound): Prom
 
 /** In order, stopping at the first failure. Gives those that are gone. */
 export async function mergeAll(project: Project, role: Role, inbound: Inbound[]): Promise<Inbound[]> {
+  refuseLostWorktree(project, role);
   const merging = lockMerges(project.root, role);
   try {
     const gone: Inbound[] = [];

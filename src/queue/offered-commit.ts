@@ -1,6 +1,7 @@
 import { COMMIT_DIGITS, isCommitHash } from "../protocol/fields.ts";
 import type { Request } from "../protocol/request.ts";
 import { oneLine, quoted } from "../protocol/text.ts";
+import { refuseLostWorktree } from "../store/lost-worktree.ts";
 import type { Project, Role } from "../store/project.ts";
 import { Failure } from "../system/failure.ts";
 import { changedFiles, isAncestor, locateCommit, type TreeStatus, treeStatus } from "../system/git.ts";
@@ -15,6 +16,7 @@ export function offeredCommit(
   request: Request,
   draftPath: string | undefined,
 ): string | undefined {
+  refuseLostWorktree(project, sender);
   const status = treeStatus(sender.worktree);
   const head = status.head.slice(0, COMMIT_DIGITS);
   request.notices.push(...uncommittedNotice(sender, status, draftPath));

@@ -9,9 +9,12 @@ import { reverseRecipients } from "../protocol/routing.ts";
 import { describeProblem, type Problem } from "../protocol/text.ts";
 import { instant } from "../protocol/time.ts";
 import { describeAmbiguity, itemsOf, type Work } from "../store/inbox.ts";
+import { statePath } from "../store/layout.ts";
 import type { Mail } from "../store/mail.ts";
+import { hasMark } from "../store/marks.ts";
 import type { Project, Role } from "../store/project.ts";
 import { Failure } from "../system/failure.ts";
+import { exists } from "../system/read.ts";
 
 /** A draft and where it came from. */
 export interface DraftSource {
@@ -68,6 +71,11 @@ async function gitHeaders(
   current: Mail[],
 ): Promise<OwnedBy<"submit">> {
   const { profile, roles } = project;
+  if (profile.completesOnSend && held.some((work) => hasMark(sender, work.path, "unseen"))) {
+    const message =
+      "Nothing was queued: you hold work that you have not been shown, and sending would complete it. First run: swarmforge claim";
+    throw new Failure("refused", "work-unseen", message);
+  }
   if (profile.propagates && current.some(({ handoff }) => isNonForwarding(handoff))) {
     const message =
       "Current inbound handoff is non-forwarding; do not send a git_handoff. When it is merged, run: swarmforge complete";
@@ -76,6 +84,14 @@ async function gitHeaders(
   const { artifactsOf, checkDescent, offeredCommit } = await import("./offered-commit.ts");
   const commit = offeredCommit(project, sender, request, source.path);
   const plain = { role: sender.name, task: request.task, task_id: request.taskId, commit };
+  if (!profile.tracksTasks && request.task && exists(statePath(project.root, "cards"))) {
+    const fault = (await import("./task-identity.ts")).missingCardNotice(
+      project,
+      request.taskId ?? request.task,
+      request.task,
+    );
+    request.notices.push(...fault);
+  }
   if (!profile.tracksTasks || commit === undefined) return plain;
 
   if (held.length > 1)

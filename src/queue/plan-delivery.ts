@@ -1,16 +1,17 @@
 import type { Card } from "../protocol/cards.ts";
-import { HANDOFF_LIMIT, header, identityOf, inboxCopy, renderHandoff } from "../protocol/handoff.ts";
-import { copyName, deliveryName } from "../protocol/names.ts";
+import { HANDOFF_LIMIT, header, identityOf, inboxCopy } from "../protocol/handoff.ts";
+import { copyName, deliveryName, nameFromHeaders } from "../protocol/names.ts";
 import { needsApproval, routeOf, senderOf } from "../protocol/routing.ts";
 import { instantAfter, parseInstant } from "../protocol/time.ts";
 import { readCards } from "../store/board.ts";
 import { CopyIndex, type Holding, isNameInUse } from "../store/copies.ts";
-import { hasToken } from "../store/first-offer.ts";
+import { hasToken, tokenPath } from "../store/first-offer.ts";
 import { statePath } from "../store/layout.ts";
-import { freeArchivePath, type Mail, modeOf, readMail, readSoundMail } from "../store/mail.ts";
+import { freeArchivePath, hasSameText, type Mail, modeOf, readMail } from "../store/mail.ts";
+import { markHolderUnseen } from "../store/marks.ts";
 import type { Offer } from "../store/outboxes.ts";
 import { type Project, type Role, sharingName } from "../store/project.ts";
-import type { NewContent } from "../system/durable.ts";
+import { type NewContent, removeDurably } from "../system/durable.ts";
 import { exists } from "../system/read.ts";
 import type { Stillness } from "../system/stillness.ts";
 import { boardMoveFor } from "./board-moves.ts";
@@ -39,6 +40,7 @@ export class Planner {
   private readonly indexes = new Map<Role, CopyIndex>();
   /** The copies and identities that earlier plans will write, which the disk does not show yet. */
   private readonly promised = new Set<string>();
+  private readonly movedCards = new Set<Card>();
   private board: { cards: Card[] | undefined } | undefined;
 
   constructor(
@@ -75,12 +77,17 @@ export class Planner {
     const name = deliveryName(mail.name, handoff);
     const identity = identityOf(handoff);
     const isFirstOffer = vouched && !exists(`${sentFolder}/${mail.name}`);
-    const holdings = recipients.map((role) => this.holdingOf(role, mail, name, isFirstOffer));
+    // This may be a second name for a file that still has its token, and whose first offer would then be a repeat.
+    for (const mailbox of vouched ? [] : new Set([project.mailbox, sender?.mailbox ?? project.mailbox])) {
+      removeDurably(tokenPath(mailbox, nameFromHeaders(handoff)));
+    }
+    const holdings = recipients.map((role) => this.holdingOf(role, mail, name, isFirstOffer, sentFolder));
     const existing = holdings.flatMap((holding) => (holding.kind === "has" ? [holding.copy] : []));
     if (existing.length === 0 && needsApproval(handoff, project)) return { kind: "hold", mail, hasToken: vouched };
 
     this.board ??= { cards: readCards(project.root) };
-    const move = this.board.cards && boardMoveFor(project, handoff, recipients[0]?.name, this.board.cards);
+    const move =
+      this.board.cards && boardMoveFor(project, handoff, recipients[0]?.name, this.board.cards, this.movedCards);
     if (move?.fault !== undefined && existing.length === 0) return { kind: "fail", reason: move.fault };
 
     const enqueued_at = instantAfter(header(handoff, "created_at"), Date.now());
@@ -90,7 +97,7 @@ export class Planner {
       const path = holding.kind === "cut" ? holding.path : role.mailbox.file("inbox/new", holding.freeName);
       return [{ path, text: inboxCopy(handoff, { recipient: role.name, enqueued_at }), mode: modeOf(mail) }];
     });
-    const promises = [identity, ...copies.map(({ path }) => path)];
+    const promises = [identity, ...copies.map(({ path }) => path.toLowerCase())];
     // It repeats, or wants a name of, a file earlier in this burst. The next burst will see that one's copies.
     if (promises.some((promise) => this.promised.has(promise))) return { kind: "wait", ms: 0 };
     for (const promise of promises) this.promised.add(promise);
@@ -99,23 +106,23 @@ export class Planner {
       move && move.fault === undefined
         ? { ...move, cards: stillToMove(move.cards, existing, mail, sentFolder) }
         : undefined;
+    for (const card of boardMove?.cards ?? []) this.movedCards.add(card);
     return { kind: "deliver", mail, hasToken: vouched, sender, recipients, copies, boardMove, sentFolder };
   }
 
-  private holdingOf(role: Role, mail: Mail, name: string, isFirstOffer: boolean): Holding {
+  private holdingOf(role: Role, mail: Mail, name: string, isFirstOffer: boolean, sentFolder: string): Holding {
     const freeName = copyName(name, sharingName(role));
     if (isFirstOffer && !isNameInUse(role, freeName)) return { kind: "lacks", freeName };
     const index = this.indexes.get(role) ?? new CopyIndex(role);
     this.indexes.set(role, index);
-    return index.holding(mail.handoff, name);
+    const holding = index.holding(mail, name, sentFolder);
+    if (holding.kind === "cut") markHolderUnseen(role, holding.path);
+    return holding;
   }
 }
 
 function isArchived(mail: Mail, folder: string): boolean {
-  const path = `${folder}/${mail.name}`;
-  return (
-    exists(path) && readSoundMail([path]).some(({ handoff }) => renderHandoff(handoff) === renderHandoff(mail.handoff))
-  );
+  return hasSameText(mail.path, `${folder}/${mail.name}`);
 }
 
 /** Where an original goes. It takes the place only of a file with the same bytes, left by an earlier attempt. */

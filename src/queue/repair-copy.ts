@@ -1,10 +1,11 @@
 import { hasGeneratedBody, isCutOff } from "../protocol/bodies.ts";
-import { header, inboxCopy, parseHandoff, withHeaders } from "../protocol/handoff.ts";
+import { header, inboxCopy } from "../protocol/handoff.ts";
 import { copyName, deliveryName, parseName, withoutAttempt, withoutPrefixes } from "../protocol/names.ts";
 import { senderOf } from "../protocol/routing.ts";
 import { instantAfter } from "../protocol/time.ts";
 import { isStumpOf } from "../store/copies.ts";
 import { type BrokenMail, type Mail, modeOf, readSoundMail } from "../store/mail.ts";
+import { markHolderUnseen } from "../store/marks.ts";
 import { scanOutboxes } from "../store/outboxes.ts";
 import { type Project, type Role, sharingName } from "../store/project.ts";
 import { setAside } from "../store/set-aside.ts";
@@ -22,13 +23,11 @@ function originalOfStump(project: Project, role: Role, copy: Mail | BrokenMail):
     .offers.filter((offer) => names.has(offer.name))
     .map((offer) => offer.path);
   const sent = mailboxes.flatMap((mailbox) => [...names].map((known) => mailbox.file("sent", known)));
-  return readSoundMail([...offered, ...sent.filter(exists)]).find((original) => {
+  const delivered = readSoundMail(sent.filter(exists));
+  return [...readSoundMail(offered), ...delivered].find((original) => {
     const expected = deliveryName(original.name, original.handoff);
-    return (
-      [expected, copyName(expected, sharingName(role))].includes(name) &&
-      isStumpOf(copy, original.handoff) &&
-      !isCutOff(original.handoff)
-    );
+    const isItsName = [expected, copyName(expected, sharingName(role))].includes(name);
+    return isItsName && isStumpOf(copy, original, delivered) && !isCutOff(original.handoff);
   });
 }
 
@@ -54,12 +53,7 @@ export function repairCopy(role: Role, copy: Mail | BrokenMail, { defect, origin
     return `${copy.name} ${defect}. It was set aside as ${kept}.`;
   }
   const enqueued_at = instantAfter(header(original.handoff, "created_at"), Date.now());
-  const whole = inboxCopy(original.handoff, { recipient: role.name, enqueued_at });
-  const claimed = copy.path.includes("/inbox/in_process/");
-  writeDurably(
-    copy.path,
-    claimed ? withHeaders(parseHandoff(whole), { dequeued_at: enqueued_at }) : whole,
-    modeOf(original),
-  );
+  markHolderUnseen(role, copy.path);
+  writeDurably(copy.path, inboxCopy(original.handoff, { recipient: role.name, enqueued_at }), modeOf(original));
   return `${copy.name} ${defect}. It was rebuilt from ${original.path}.`;
 }

@@ -2,11 +2,11 @@ import { RETRY_BODY } from "../protocol/bodies.ts";
 import { DEFAULT_PRIORITY, followedIdsOf, taskKeyOf } from "../protocol/fields.ts";
 import { composeHandoff, type Handoff, header } from "../protocol/handoff.ts";
 import { type OwnedBy, rewindTo } from "../protocol/headers.ts";
-import { copyName, frontName, isSubmitId, parseName, retryName } from "../protocol/names.ts";
+import { copyName, frontName, isSubmitId, parseName, retryName, withoutPrefixes } from "../protocol/names.ts";
 import { compareText } from "../protocol/text.ts";
 import { parseInstant } from "../protocol/time.ts";
 import { belongsTo, heldWork, itemsOf } from "../store/inbox.ts";
-import { freeInboxPath, handoffsUnder, type Mail, readSoundMail } from "../store/mail.ts";
+import { folderOf, freeInboxPath, handoffsUnder, type Mail, readSoundMail } from "../store/mail.ts";
 import { markPath } from "../store/marks.ts";
 import { type Role, sharingName } from "../store/project.ts";
 import type { Step } from "../store/steps.ts";
@@ -21,13 +21,17 @@ function ledTo(rejected: Handoff, item: Mail): boolean {
   return namesOf(item.handoff).some((name) => namesOf(rejected).includes(name));
 }
 
-/** All that `follows` names; without that header, the task's most recently completed file. */
-function completedWork(role: Role, rejected: Handoff): Mail[] {
+/** Work that was completed, or released: all that `follows` names, or without that header the task's latest file. */
+function formerWork(role: Role, rejected: Handoff): Mail[] {
   const followed = followedIdsOf(rejected);
   const mayMatch = (name: string): boolean =>
     followed.length === 0 || !parseName(name)?.sequence || followed.some((id) => !isSubmitId(id) || name.includes(id));
-  const paths = handoffsUnder(role.mailbox.folder("inbox/completed"), mayMatch).filter((path) => belongsTo(role, path));
-  const found = paths.flatMap((path) => readSoundMail([path]).filter((item) => ledTo(rejected, item)));
+  const paths = (["inbox/completed", "inbox/new"] as const)
+    .flatMap((name) => handoffsUnder(role.mailbox.folder(name), mayMatch))
+    .filter((path) => belongsTo(role, path));
+  const wasHeld = ({ path, handoff }: Mail): boolean =>
+    !path.includes("/inbox/new/") || header(handoff, "released_at") !== undefined;
+  const found = paths.flatMap((path) => readSoundMail([path]).filter((item) => wasHeld(item) && ledTo(rejected, item)));
   const finishedAt = (item: Mail): number => parseInstant(header(item.handoff, "completed_at")) ?? 0;
   found.sort((a, b) => finishedAt(b) - finishedAt(a) || compareText(a.name, b.name));
   return found.slice(0, followed.length || 1);
@@ -51,7 +55,7 @@ export function planRestore(
     if (paths.length > 0) return { steps: [...marking(work.path), { do: "stamp", paths, set: stamps }], paths };
   }
 
-  const items = completedWork(role, rejected);
+  const items = formerWork(role, rejected);
   const isFree = held.length === 0;
   const batch = isFree && (role.mode === "batch" || items.length > 1) ? freeBatchPath(role) : undefined;
   const placeFor = (name: string): string =>
@@ -62,7 +66,7 @@ export function planRestore(
   const steps: Extract<Step, { do: "move" | "write" }>[] = items.map(({ path, name }) => ({
     do: "move",
     path,
-    to: placeFor(name),
+    to: placeFor(withoutPrefixes(name)),
     set,
   }));
   if (steps.length === 0) {
@@ -70,9 +74,7 @@ export function planRestore(
     steps.push({ do: "write", path: placeFor(name), text: retryNote(role, rejected, stamps) });
   }
   const paths = steps.map((step) => (step.do === "move" ? step.to : step.path));
-  const emptied = new Set(
-    items.map(({ path }) => path.slice(0, path.lastIndexOf("/"))).filter((folder) => /\/batch_[^/]*$/.test(folder)),
-  );
+  const emptied = new Set(items.map(({ path }) => folderOf(path)).filter((folder) => /\/batch_[^/]*$/.test(folder)));
   const tidying = [...emptied].map((path): Step => ({ do: "remove", path }));
   return { steps: [...(isFree ? marking(batch ?? paths[0] ?? "") : []), ...steps, ...tidying], paths };
 }

@@ -4,7 +4,7 @@ import { daemonInfo } from "../store/daemon-state.ts";
 import { heldWork, type Work } from "../store/inbox.ts";
 import { commit } from "../store/journal.ts";
 import { isOurDaemonRunning, withQueue } from "../store/locks.ts";
-import { hasMark, setMark } from "../store/marks.ts";
+import { hasMark, markOnward } from "../store/marks.ts";
 import { type Project, postingMailbox, type Role } from "../store/project.ts";
 import { takeSequences } from "../store/sequence.ts";
 import type { Step } from "../store/steps.ts";
@@ -21,8 +21,6 @@ export interface Queued {
   files: { id: string; path: string }[];
   /** The current work, where sending finished it. */
   completion?: Completion;
-  /** Sending would have finished the current work, but the agent has never been shown it. */
-  holdsUnseen: boolean;
 }
 
 export type SubmitResult = { notices: string[] } & (
@@ -79,17 +77,17 @@ function refuseDuplicate(project: Project, sender: Role, source: DraftSource, { 
 
 /** The files, the steps `alongside` and any completion happen together or not at all. Call with the queue locked. */
 function queue(project: Project, sender: Role, outgoing: Outgoing, held: Work[], alongside: Step[]): Queued {
-  const [work] = outgoing.headers.commit ? held : [];
-  const completes = work !== undefined && project.profile.completesOnSend;
-  if (completes && !exists(work.path)) {
+  const [work] = held;
+  const isGit = outgoing.headers.commit !== undefined;
+  const completes = work !== undefined && isGit && project.profile.completesOnSend;
+  if (completes && (!exists(work.path) || hasMark(sender, work.path, "unseen"))) {
     throw new Failure(
       "refused",
       "work-changed",
       "Your current work changed while this was checked. Nothing was queued; submit again.",
     );
   }
-  const holdsUnseen = completes && hasMark(sender, work.path, "unseen");
-  const finishing = completes && !holdsUnseen ? planCompletion(sender, work) : undefined;
+  const finishing = completes ? planCompletion(sender, work) : undefined;
 
   const mailbox = postingMailbox(project, sender);
   const parts = partsOf(project, sender, outgoing);
@@ -105,12 +103,11 @@ function queue(project: Project, sender: Role, outgoing: Outgoing, held: Work[],
   const offers = files.map(({ id, name, text }) => ({ id, text, path: mailbox.file("outbox", name) }));
   const offering = offers.map(({ path, text }): Step => ({ do: "offer", path, text }));
   commit(project.root, [...offering, ...alongside, ...(finishing?.steps ?? [])]);
-  if (work && !finishing) bestEffort(() => setMark(sender, work.path, "onward"));
+  if (work && !finishing) markOnward(sender, work.path, isGit ? files[0]?.name : undefined);
   return {
     outcome: "queued",
     files: offers.map(({ id, path }) => ({ id, path })),
     completion: finishing?.completion,
-    holdsUnseen,
   };
 }
 

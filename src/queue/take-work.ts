@@ -2,12 +2,12 @@
 import { isNonForwarding, priorityOf } from "../protocol/fields.ts";
 import { header } from "../protocol/handoff.ts";
 import type { OwnedBy } from "../protocol/headers.ts";
-import { batchName, firstInOrder, isFrontName, priorityInName, withoutPrefixes } from "../protocol/names.ts";
+import { batchName, isFrontName, priorityInName, withoutPrefixes } from "../protocol/names.ts";
 import type { ReceiveMode } from "../protocol/roles.ts";
 import { instantAfter } from "../protocol/time.ts";
-import { type Work, waitingNames, workInProcess, workName } from "../store/inbox.ts";
+import { firstInOrder, type Work, waitingNames, workInProcess, workName } from "../store/inbox.ts";
 import { freeInboxPath, type Mail, readMail } from "../store/mail.ts";
-import { pruneMarks, setMark } from "../store/marks.ts";
+import { markUnseen, pruneMarks } from "../store/marks.ts";
 import type { Project, Role } from "../store/project.ts";
 import { stamped } from "../store/steps.ts";
 import { disk } from "../system/disk.ts";
@@ -47,9 +47,6 @@ export function servable(taking: Taking, path: string): Mail | undefined {
   if (!stillness) return undefined;
   const waitMs = mail.handoff ? stillness().remaining(path) : 0;
   if (waitMs > 0) throw new NotStillYet(waitMs);
-  // The agent may have been shown the stump, and must see the whole before it can complete it.
-  const holder = workInProcess(role).find((work) => work.files.includes(path));
-  if (holder && damage.original) setMark(role, holder.path, "unseen");
   notices.push(repairCopy(role, mail, damage));
   return damage.original ? (readMail(path) as Mail) : undefined;
 }
@@ -60,7 +57,7 @@ export function nextMail(taking: Taking, mode: ReceiveMode): Mail[] {
   let names = waitingNames(taking.role);
   let first: Mail | undefined;
   while (!first && names.length > 0) {
-    const least = firstInOrder(names);
+    const least = firstInOrder(taking.role, names);
     first = servable(taking, `${folder}/${least}`);
     if (!first || mode === "batch") names = names.filter((name) => name !== least);
   }
@@ -111,7 +108,7 @@ export function takeMail({ role, base }: Taking, mail: Mail[], mode: ReceiveMode
   const work: Work = { path: isBatch ? folder : (moves[0]?.to ?? folder), isBatch, files: moves.map(({ to }) => to) };
 
   pruneMarks(role);
-  setMark(role, workName(work), "unseen");
+  markUnseen(role, work.path);
   try {
     // Staged before anything moves, so that a full disk leaves the mail waiting.
     for (const item of moves) item.staged = stage(inProcess, item.content.text, item.content.mode);

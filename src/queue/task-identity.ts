@@ -56,3 +56,9 @@ function cardFault(project: Project, card: Card | undefined, key: string): strin
   const rejected = exists(`${statePath(project.root, "notify")}/reject-${card.name}`);
   return rejected ? `Task ${quoted(card.name)} is rejected and must be retried before handoff.` : undefined;
 }
+
+/** Where tasks are not checked on submit, the daemon still needs a card for each. */
+export function missingCardNotice({ root }: Project, key: string, task: string): string[] {
+  if (cardFor(readCards(root) ?? [], key, task)) return [];
+  return [`The board has no card ${quoted(task)}, so this handoff will fail. To see the cards, run: swarmforge board`];
+}

@@ -74,11 +74,6 @@ export function withdraw(project: Project, query: string): Withdrawal {
         : freeArchivePath(mailbox.folder("withdrawn"), nameOf(path));
       return { do: "move" as const, path, to, set };
     });
-    // One handoff can lie in two folders under one name, and neither file may replace the other.
-    for (const [index, move] of moves.entries()) {
-      if (moves.findIndex(({ to }) => to === move.to) < index)
-        move.to = move.to.replace(/\.handoff$/, `~${index}.handoff`);
-    }
     const originals = free.filter(({ role }) => !role);
     const leftovers = originals.flatMap(({ path, mailbox }) => [
       tokenPath(mailbox, nameOf(path)),
@@ -88,7 +83,11 @@ export function withdraw(project: Project, query: string): Withdrawal {
     commit(project.root, [
       ...moves,
       ...leftovers.filter(exists).map((path): Step => ({ do: "remove", path })),
-      ...cardsBack(project, copies),
+      ...cardsBack(
+        project,
+        copies,
+        all.filter((place) => !free.includes(place)),
+      ),
     ]);
     return { withdrawn: moves.map(({ to }) => to), claimedBy };
   });
@@ -109,15 +108,20 @@ function tooLate(query: string, claimedBy: string[]): Failure {
   );
 }
 
-/** Cards that this mail took to a lane return to the sender's. */
-function cardsBack(project: Project, copies: Mail[]): Step[] {
+/** Cards that this mail took to a lane return to the sender's, unless mail that stays there is about them too. */
+function cardsBack(project: Project, copies: Mail[], staying: Place[]): Step[] {
   const cards = readCards(project.root) ?? [];
   const updated = instant(Date.now());
   const changes = copies.flatMap(({ handoff }) => {
     const [sender, first] = [senderOf(handoff, project.roles), findRole(project.roles, recipientsOf(handoff)[0])?.name];
     const lane = laneAfter(project, handoff, first);
     if (!sender || lane === DONE_LANE || lane !== header(handoff, "recipient")) return [];
+    const others = readSoundMail(
+      cards.length > 0 ? staying.flatMap(({ path, role }) => (role?.name === lane ? path : [])) : [],
+    );
+    const kept = new Set(others.flatMap((other) => allTaskKeysOf(other.handoff)));
     const moved = allTaskKeysOf(handoff)
+      .filter((key) => !kept.has(key))
       .flatMap((key) => cardFor(cards, key, key) ?? [])
       .filter((card) => card.lane === lane);
     return moved.map(({ id }) => ({ edit: id, set: { lane: sender.name, updated } }));

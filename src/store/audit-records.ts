@@ -4,6 +4,7 @@ import { bestEffort } from "../system/failure.ts";
 import { withLock } from "../system/lock.ts";
 import { listNames, readText } from "../system/read.ts";
 import { statePath } from "./layout.ts";
+import { folderOf } from "./mail.ts";
 import type { Step } from "./steps.ts";
 
 export function sha256(text: string): string {
@@ -38,7 +39,7 @@ export function allRecords(root: string): AuditRecord[] {
 
 /** Removes the records, and then their folders where that empties them. */
 export function removalOf(records: AuditRecord[]): Step[] {
-  const folders = new Set(records.map(({ path }) => path.slice(0, path.lastIndexOf("/"))));
+  const folders = new Set(records.map(({ path }) => folderOf(path)));
   return [...records.map(({ path }) => path), ...folders].map((path) => ({ do: "remove", path }));
 }
 

@@ -3,7 +3,7 @@ import { type Handoff, header, identityOf } from "../protocol/handoff.ts";
 import { copyName, isSubmitId } from "../protocol/names.ts";
 import { exists } from "../system/read.ts";
 import { belongsTo } from "./inbox.ts";
-import { type BrokenMail, handoffsUnder, type Mail, nameOf, readMail } from "./mail.ts";
+import { type BrokenMail, handoffsUnder, type Mail, nameOf, readMail, readSoundMail } from "./mail.ts";
 import { type Role, sharingName } from "./project.ts";
 
 /** In the order in which mail moves, so that a file which another writer is moving is seen at least once. */
@@ -31,6 +31,7 @@ function copyIdentity(handoff: Handoff): string {
 
 /** What a role has ever been given. It lists history, so it serves recovery and other writers' files. */
 export class CopyIndex {
+  /** In lower case, as macOS compares them. */
   private readonly names = new Set<string>();
   /** By the stamp and sequence in their names; under "" those whose names do not tell. */
   private readonly paths = new Map<string, string[]>();
@@ -43,7 +44,7 @@ export class CopyIndex {
     for (const [index, folder] of COPY_FOLDERS.entries()) {
       for (const path of handoffsUnder(role.mailbox.folder(folder))) {
         const name = nameOf(path);
-        this.names.add(name);
+        this.names.add(name.toLowerCase());
         if (index < 2) this.live.set(name, path);
         const group = this.paths.get(keyOf(name));
         if (group) group.push(path);
@@ -53,7 +54,8 @@ export class CopyIndex {
   }
 
   /** A free name is given out only once. */
-  holding(original: Handoff, deliveryName: string): Holding {
+  holding(mail: Mail, deliveryName: string, sentFolder: string): Holding {
+    const original = mail.handoff;
     const identity = copyIdentity(original);
     for (const key of new Set([keyOf(deliveryName), keyOf(header(original, "id") ?? ""), ""])) {
       const copy = this.copiesByIdentity(key).get(identity);
@@ -62,8 +64,10 @@ export class CopyIndex {
     for (let attempt = this.attempts.get(deliveryName) ?? 1; ; attempt++) {
       const name = copyName(deliveryName, sharingName(this.role), attempt);
       const path = this.live.get(name);
-      const isCut = path !== undefined && isStumpOf(readMail(path), original);
-      if (!isCut && this.names.has(name)) continue;
+      const isCut =
+        path !== undefined && isStumpOf(readMail(path), mail, readSoundMail([`${sentFolder}/${mail.name}`]));
+      if (!isCut && this.names.has(name.toLowerCase())) continue;
+      this.names.add(name.toLowerCase());
       this.attempts.set(deliveryName, attempt + 1);
       return isCut ? { kind: "cut", path } : { kind: "lacks", freeName: name };
     }
@@ -84,8 +88,13 @@ export class CopyIndex {
   }
 }
 
-/** Whether `copy` is an empty or cut-off attempt at a copy of `original`. */
-export function isStumpOf(copy: Mail | BrokenMail | undefined, original: Handoff): boolean {
+/**
+ * Whether `copy` is an empty or cut-off attempt at a copy of `original`. A person may also send a message and then a
+ * longer one, so a short body counts only under the original's own name, and unless it is itself among the `sent`.
+ */
+export function isStumpOf(copy: Mail | BrokenMail | undefined, original: Mail, sent: Mail[]): boolean {
   const handoff = copy?.handoff;
-  return handoff !== undefined && identityOf(handoff) !== identityOf(original) && isTruncationOf(handoff, original);
+  if (!handoff || !isTruncationOf(handoff, original.handoff)) return false;
+  if (handoff.gap === "" || isSubmitId(header(handoff, "id"))) return true;
+  return copy.name === original.name && !sent.some((whole) => identityOf(whole.handoff) === identityOf(handoff));
 }

@@ -3,7 +3,7 @@ import { header } from "../protocol/handoff.ts";
 import { EXTENSION, isBatchName, isHandoffName, withoutAttempt } from "../protocol/names.ts";
 import { Failure } from "../system/failure.ts";
 import { listNames } from "../system/read.ts";
-import { handoffsIn, isFolder, type Mail, nameOf, readSoundMail } from "./mail.ts";
+import { handoffsIn, isFolder, type Mail, nameOf, orderKey, readSoundMail } from "./mail.ts";
 import type { Role } from "./project.ts";
 
 /** In a shared mailbox the name's suffix decides, else the headers. What names none of its roles is anyone's. */
@@ -81,4 +81,14 @@ export function soleWork(all: Work[]): Work | undefined {
 
 export function workName(work: Pick<Work, "path">): string {
   return nameOf(work.path);
+}
+
+/** The next of these names in the role's `new/`. It takes one pass: sorting 10,000 would cost more than the rest of a claim. */
+export function firstInOrder(role: Role, names: string[]): string | undefined {
+  let [first, firstKey] = [names[0], "\uffff"];
+  for (const name of names) {
+    const key = name[2] === "_" && name < ":" ? name : orderKey(role.mailbox.folder("inbox/new"), name);
+    if (key < firstKey) [first, firstKey] = [name, key];
+  }
+  return first;
 }

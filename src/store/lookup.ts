@@ -1,5 +1,5 @@
-import { header } from "../protocol/handoff.ts";
-import { stemOf, withoutPrefixes } from "../protocol/names.ts";
+import { header, identityOf } from "../protocol/handoff.ts";
+import { isSubmitId, stemOf, withoutPrefixes } from "../protocol/names.ts";
 import { quoted } from "../protocol/text.ts";
 import { Failure } from "../system/failure.ts";
 import { nameOf, readSoundMail } from "./mail.ts";
@@ -11,22 +11,27 @@ import { nameOf, readSoundMail } from "./mail.ts";
 export function filesMatching(query: string, paths: string[]): string[] {
   const wanted = stemOf(nameOf(query.trim()));
   const files = paths.map((path) => {
-    const stem = stemOf(nameOf(path));
-    const id = readSoundMail([path]).map((mail) => header(mail.handoff, "id"))[0] ?? withoutPrefixes(stem);
-    return { path, stem, id };
+    const [stem, handoff] = [stemOf(nameOf(path)), readSoundMail([path])[0]?.handoff];
+    const id = (handoff && header(handoff, "id")) ?? withoutPrefixes(stem);
+    // People reuse ids, so theirs do not make two files one handoff.
+    return { path, stem, id, key: isSubmitId(id) ? id : handoff ? identityOf(handoff) : path };
   });
-  const exact = files.filter(({ stem, id }) => stem === wanted || id === wanted);
-  const found =
-    exact.length > 0 || wanted === ""
-      ? exact
-      : files.filter(({ stem, id }) => stem.includes(wanted) || id.includes(wanted));
-  const ids = [...new Set(found.map(({ id }) => id))];
-  if (ids.length <= 1) return files.filter(({ id }) => id === ids[0]).map(({ path }) => path);
-  const list = ids.slice(0, 10).map((id) => `\n- ${id}`);
-  throw new Failure(
+  const tests: ((file: (typeof files)[number]) => boolean)[] = [
+    ({ stem }) => stem === wanted,
+    ({ id }) => id === wanted,
+    ({ stem, id }) => wanted !== "" && (stem.includes(wanted) || id.includes(wanted)),
+  ];
+  const found = tests.map((test) => files.filter(test)).find((matches) => matches.length > 0) ?? [];
+  const handoffs = [...new Map(found.map(({ key, stem }) => [key, stem])).values()];
+  if (handoffs.length > 1) throw ambiguousId(query, handoffs);
+  return files.filter(({ key }) => key === found[0]?.key).map(({ path }) => path);
+}
+
+export function ambiguousId(query: string, matches: string[]): Failure {
+  const list = matches.slice(-10).map((match) => `\n- ${match}`);
+  return new Failure(
     "refused",
     "ambiguous-id",
-    `${quoted(query)} matches ${ids.length} handoffs. Give more of one:${list.join("")}`,
-    { ids },
+    `${quoted(query)} matches ${matches.length} handoffs. Give more of one:${list.join("")}`,
   );
 }

@@ -1,6 +1,16 @@
 import type { Stats } from "node:fs";
-import { defectOf, HANDOFF_LIMIT, type Handoff, parseHandoff } from "../protocol/handoff.ts";
-import { copyName, fitName, isBatchName, isHandoffName, stemOf, takenName } from "../protocol/names.ts";
+import { priorityOf } from "../protocol/fields.ts";
+import { defectOf, HANDOFF_LIMIT, type Handoff, parseHandoff, renderHandoff } from "../protocol/handoff.ts";
+import {
+  copyName,
+  fitName,
+  isBatchName,
+  isFrontName,
+  isHandoffName,
+  priorityInName,
+  stemOf,
+  takenName,
+} from "../protocol/names.ts";
 import { bestEffort } from "../system/failure.ts";
 import { exists, listNames, readTextFile, statOf } from "../system/read.ts";
 
@@ -95,4 +105,17 @@ export function freeArchivePath(folder: string, name: string, reserve: number = 
   let path = `${folder}/${fitName(stemOf(name), "", reserve)}`;
   for (let at = Date.now(); exists(path); at++) path = `${folder}/${takenName(name, at, reserve)}`;
   return path;
+}
+
+export function hasSameText(path: string, other: string): boolean {
+  const [a, b] = exists(other) ? readSoundMail([path, other]) : [];
+  return a !== undefined && b !== undefined && renderHandoff(a.handoff) === renderHandoff(b.handoff);
+}
+
+/** Sorts by priority, then name. Only a name that does not begin with its priority costs a look at the file. */
+export function orderKey(folder: string, name: string): string {
+  if (priorityInName(name) || isFrontName(name)) return name;
+  const [mail] = readSoundMail([`${folder}/${name}`]);
+  // Padded, so that 9.handoff goes before 10.handoff.
+  return mail ? `${priorityOf(mail.handoff)}_~${name.padStart(255)}` : name;
 }

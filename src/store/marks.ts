@@ -1,13 +1,13 @@
-// Empty files in inbox/marks that say something about the work of the same name in in_process/.
-import { stemOf } from "../protocol/names.ts";
+// Small files in inbox/marks that say something about the work of the same name in in_process/.
+import { isBatchName, stemOf } from "../protocol/names.ts";
 import { disk } from "../system/disk.ts";
 import { inFolder } from "../system/durable.ts";
 import { bestEffort } from "../system/failure.ts";
 import { exists, listNames } from "../system/read.ts";
-import { nameOf } from "./mail.ts";
+import { folderOf, nameOf } from "./mail.ts";
 import type { Role } from "./project.ts";
 
-/** `unseen`: claimed or restored, but not yet printed. `onward`: handed on, but not yet completed. */
+/** `unseen`: claimed or restored, but not yet printed. `onward`: holds the name of the git handoff that last handed it on. */
 export type Mark = "unseen" | "onward";
 
 export function markPath(role: Role, workPath: string, mark: Mark): string {
@@ -19,9 +19,23 @@ export function hasMark(role: Role, workPath: string, mark: Mark): boolean {
 }
 
 /** Not durable until the marks folder is synced. */
-export function setMark(role: Role, workPath: string, mark: Mark): void {
-  const path = markPath(role, workPath, mark);
+export function markUnseen(role: Role, workPath: string): void {
+  const path = markPath(role, workPath, "unseen");
   if (!exists(path)) inFolder(role.mailbox.folder("inbox/marks"), () => disk.create(path, ""));
+}
+
+/** Before a stump in process is made whole: the agent may have been shown the stump, and must see the rest. */
+export function markHolderUnseen(role: Role, path: string): void {
+  if (!path.startsWith(role.mailbox.folder("inbox/in_process"))) return;
+  markUnseen(role, isBatchName(nameOf(folderOf(path))) ? folderOf(path) : path);
+  disk.sync(role.mailbox.folder("inbox/marks"));
+}
+
+/** Only a hint, which spares a search of `sent/`. A note names nothing, and leaves an earlier name in place. */
+export function markOnward(role: Role, workPath: string, gitHandoffName: string | undefined): void {
+  const path = markPath(role, workPath, "onward");
+  if (gitHandoffName === undefined && exists(path)) return;
+  bestEffort(() => inFolder(role.mailbox.folder("inbox/marks"), () => disk.overwrite(path, gitHandoffName ?? "")));
 }
 
 /** Needs no sync: a mark that returns after a power cut only has the work printed once more. */

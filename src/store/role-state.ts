@@ -1,32 +1,45 @@
-import { forwards } from "../protocol/fields.ts";
+import { forwards, recipientsOf } from "../protocol/fields.ts";
 import { header } from "../protocol/handoff.ts";
-import { parseName } from "../protocol/names.ts";
+import { copyName, parseName } from "../protocol/names.ts";
+import { findRole } from "../protocol/roles.ts";
 import { parseInstant, secondStamp } from "../protocol/time.ts";
 import type { RoleFacts } from "../protocol/wake-policy.ts";
 import { bestEffort } from "../system/failure.ts";
-import { statOf } from "../system/read.ts";
+import { exists, readText, statOf } from "../system/read.ts";
 import { itemsOf, type Work } from "./inbox.ts";
 import { handoffsUnder, type Mail } from "./mail.ts";
-import { hasMark } from "./marks.ts";
+import { hasMark, markPath } from "./marks.ts";
 import { gitHandoffsFrom, heldPaths, offersNear } from "./outboxes.ts";
-import type { Project, Role } from "./project.ts";
+import { type Project, type Role, sharingName } from "./project.ts";
 
 /** The role's own handoffs that make its claims wait. */
 export function blockingHolds(project: Project, role: Role): Mail[] {
   return project.profile.waitsForApproval ? gitHandoffsFrom(project, role, heldPaths(project)) : [];
 }
 
-/** Our `submit` leaves a mark. For upstream's, `sent/` is listed, but only if it has changed since the claim. */
+/** Whether a git handoff that came of this work is on its way or has arrived. One that failed or was withdrawn is not. */
 export function hasForwarded(project: Project, role: Role, work: Work): boolean {
-  if (hasMark(role, work.path, "onward")) return true;
   const items = itemsOf(work);
+  const paths = [...offersNear(project, role), ...heldPaths(project), ...sentSince(project, role, work, items)];
+  return gitHandoffsFrom(project, role, paths).some(
+    (mail) => items.some((item) => forwards(mail.handoff, item.handoff)) && !wasWithdrawn(project, mail),
+  );
+}
+
+/** Our `submit` leaves the name in a mark. For upstream's, `sent/` is listed, but only if the counter has moved. */
+function sentSince(project: Project, role: Role, work: Work, items: Mail[]): string[] {
+  const named = readText(markPath(role, work.path, "onward"));
+  if (named !== undefined) return named ? [role.mailbox.file("sent", named)] : [];
   const claimedAt = parseInstant(items[0] && header(items[0].handoff, "dequeued_at")) ?? 0;
+  const countedAt = statOf(role.mailbox.sequence)?.mtimeMs ?? claimedAt;
+  if (project.profile.completesOnSend || countedAt < claimedAt) return [];
   const since = secondStamp(claimedAt);
-  const sent = role.mailbox.folder("sent");
-  const recent =
-    (statOf(sent)?.mtimeMs ?? 0) + 1000 < claimedAt ? [] : handoffsUnder(sent, (name) => stampIn(name) >= since);
-  const candidates = gitHandoffsFrom(project, role, [...offersNear(project, role), ...heldPaths(project), ...recent]);
-  return candidates.some((mail) => items.some((item) => forwards(mail.handoff, item.handoff)));
+  return handoffsUnder(role.mailbox.folder("sent"), (name) => stampIn(name) >= since);
+}
+
+function wasWithdrawn({ roles }: Project, { name, handoff }: Mail): boolean {
+  const recipients = recipientsOf(handoff).flatMap((typed) => findRole(roles, typed) ?? []);
+  return recipients.every((role) => exists(role.mailbox.file("inbox/withdrawn", copyName(name, sharingName(role)))));
 }
 
 /** A name without a stamp sorts as recent, so that its file is read. */

@@ -4,7 +4,7 @@ import { move, type NewContent, removeDurably, replaceFiles, syncFoldersOf, writ
 import { exists } from "../system/read.ts";
 import { type CardChange, changeCards } from "./board.ts";
 import { offer } from "./first-offer.ts";
-import { type Mail, modeOf, readMail } from "./mail.ts";
+import { folderOf, freeInboxPath, hasSameText, type Mail, modeOf, nameOf, readMail } from "./mail.ts";
 
 /** A durable change to the queue. Taking a step that was already taken changes nothing more. */
 export type Step =
@@ -40,10 +40,12 @@ export function takeStep(root: string, step: Step): void {
   } else if (step.do === "move") {
     if (exists(step.path)) {
       if (step.set) stamp([step.path], step.set);
-      move(step.path, step.to);
+      // The same bytes are what an interrupted move between file systems leaves. Anything else there must stay.
+      const isFree = !exists(step.to) || hasSameText(step.path, step.to);
+      move(step.path, isFree ? step.to : freeInboxPath(folderOf(step.to), nameOf(step.to)));
     }
     // Also when it had moved already: the process that moved it may have died before this.
-    syncFoldersOf([step.to, step.path].filter((path) => exists(path.slice(0, path.lastIndexOf("/")))));
+    syncFoldersOf([step.to, step.path].filter((path) => exists(folderOf(path))));
   } else if (step.do === "remove") {
     removeDurably(step.path);
   } else {

@@ -85,6 +85,16 @@ function permissionsOf(path: string): number | undefined {
 
 /** Renames over `to`; sync both folders afterwards. Between file systems a crash can leave both files, never neither. */
 export function move(from: string, to: string): void {
+  // Renaming one link of a file onto another succeeds and does nothing.
+  if (
+    exists(to) &&
+    from !== to &&
+    lstatSync(to).ino === lstatSync(from).ino &&
+    lstatSync(to).dev === lstatSync(from).dev
+  ) {
+    disk.unlink(from);
+    return;
+  }
   try {
     inFolder(dirname(to), () => disk.rename(from, to));
   } catch (error) {

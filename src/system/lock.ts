@@ -49,7 +49,7 @@ export function lock(path: string, kind: LockKind, patienceMs: number = PATIENCE
   throw new Failure(
     "environment",
     "lock-busy",
-    `Another process has held ${path} for ${patienceMs / 1000} s. Resume or end any suspended swarmforge command, then try again.`,
+    `Could not lock ${path} in ${patienceMs / 1000} s. Resume or end any suspended swarmforge command, check that this file system has locks, and try again.`,
   );
 }
 

@@ -7,6 +7,8 @@ export interface Pane {
   dead: boolean;
   /** Copy mode or another, which takes keys away from the program. */
   inMode: boolean;
+  /** Keys sent to it would reach the window's other panes too. */
+  synchronized: boolean;
   tty: string;
   command: string;
   /** When an attached client last sent input to this session, in milliseconds since the epoch. */
@@ -24,7 +26,14 @@ const format = (...fields: string[]): string => fields.map((field) => `#{${field
 
 /** The first pane of the first window of every session, by exact session name; or why tmux gave none. */
 export async function firstPanes(socket: string): Promise<Map<string, Pane> | string> {
-  const paneFields = format("pane_id", "pane_dead", "pane_in_mode", "pane_tty", "pane_current_command");
+  const paneFields = format(
+    "pane_id",
+    "pane_dead",
+    "pane_in_mode",
+    "pane_synchronized",
+    "pane_tty",
+    "pane_current_command",
+  );
   const { ok, stdout, stderr } = await tmux(
     socket,
     ["list-panes", "-a", "-F", `pane\t#{session_name}\t${paneFields}`],
@@ -33,11 +42,18 @@ export async function firstPanes(socket: string): Promise<Map<string, Pane> | st
   if (!ok) return stderr.trim() || "tmux failed";
   const panes = new Map<string, Pane>();
   for (const line of stdout.split("\n")) {
-    const [kind, session = "", first = "", dead, inMode, tty = "", command = ""] = line.split("\t");
+    const [kind, session = "", first = "", dead, inMode, synchronized, tty = "", command = ""] = line.split("\t");
     const known = panes.get(session);
     // Panes are listed in the order of their window and pane indexes.
     if (kind === "pane" && !known) {
-      panes.set(session, { id: first, dead: dead === "1", inMode: inMode !== "0", tty, command });
+      panes.set(session, {
+        id: first,
+        dead: dead === "1",
+        inMode: inMode !== "0",
+        synchronized: synchronized === "1",
+        tty,
+        command,
+      });
     } else if (kind === "client" && known) {
       known.activeAt = Math.max(known.activeAt ?? 0, Number(first) * 1000);
     }
@@ -56,7 +72,12 @@ export function captureHistory(socket: string, pane: Pane): Promise<ChildResult>
 /** Leaves any mode first: keys sent into copy mode are lost, and can block tmux for ever. */
 function send(socket: string, pane: Pane, keys: string[]): Promise<ChildResult> {
   const leaveMode = pane.inMode ? [["copy-mode", "-q", "-t", pane.id]] : [];
-  return tmux(socket, ...leaveMode, ["send-keys", "-t", pane.id, ...keys]);
+  const sending = ["send-keys", "-t", pane.id, ...keys];
+  const setting = ["-t", pane.id, "synchronize-panes"];
+  const alone = pane.synchronized
+    ? [["set-option", "-p", ...setting, "off"], sending, ["set-option", "-pu", ...setting]]
+    : [sending];
+  return tmux(socket, ...leaveMode, ...alone);
 }
 
 export function sendText(socket: string, pane: Pane, text: string): Promise<ChildResult> {

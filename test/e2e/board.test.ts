@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { swarmforge } from "../support/program.ts";
 import { read, until, write } from "../support/scratch.ts";
 import { makeSwarm, queuedPath } from "../support/swarm.ts";
-import { Tmux, tmuxTest } from "../support/tmux.ts";
+import { NO_TMUX, Tmux } from "../support/tmux.ts";
 
 test("the board's subcommands do what upstream's script does, silently", () => {
   const swarm = makeSwarm();
@@ -83,7 +83,7 @@ test("the drawn board fits 80 columns, with wide characters and many lanes", () 
   expect(lines.at(-2)).toEndWith("shipped");
 });
 
-tmuxTest("panes are archived on request, and after each delivery in the managed profile", async () => {
+test.skipIf(NO_TMUX)("panes are archived on request, and after each delivery in the managed profile", async () => {
   const swarm = makeSwarm(["lead", "coder"], { profile: "managed" });
   const tmux = new Tmux(swarm);
   for (const role of ["lead", "coder"]) await tmux.prompt(`swarmforge-${role}`, { screen: `I am ${role}` });

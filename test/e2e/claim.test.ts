@@ -252,3 +252,45 @@ test("merge takes exactly that commit, keeps uncommitted edits, and is not held 
   expect(git(worktree, "log", "-1", "--format=%s")).toBe(`Merge lead ${commit}`);
   expect(swarm.as("coder", "merge", "lead", "--", "--abort").err).toContain("hex digits");
 });
+
+test("files dropped straight into new/ go by the priority in their headers", () => {
+  const swarm = withMail(["lead", "coder"], "second");
+  for (const [name, priority, message] of [
+    ["zz", "high", "first"],
+    ["1", 70, "third"],
+  ]) {
+    handWritten(`${swarm.folder("coder", "inbox/new")}/${name}.handoff`, { priority, message });
+  }
+  expect(
+    ["claim", "complete", "complete"].flatMap((command) => messagesIn(swarm.okAs("coder", command, "--json"))),
+  ).toEqual(["first", "second", "third"]);
+});
+
+test("complete shows the whole of work that was cut off in process, rather than finishing the stump", () => {
+  const swarm = withMail(["lead", "coder"], "the whole message");
+  age(write(swarm.okAs("coder", "claim", "--json").json.path, ""));
+  expect(swarm.okAs("coder", "complete").out).toMatch(/^TASK: .*the whole message\n$/s);
+  expect(swarm.faults()).toEqual([]);
+});
+
+test("a role whose worktree was removed never runs git in the root, and init gives it back with its mail", () => {
+  const swarm = makeSwarm();
+  const worktree = swarm.worktree("reviewer");
+  git(swarm.root, "worktree", "remove", "--force", worktree);
+  const { commit } = headersOf(swarm.handOff("coder", "reviewer", "x"));
+  swarm.deliver();
+  for (const args of [
+    ["merge", "coder", commit],
+    ["submit", "--to", "lead", "--task", "x"],
+  ]) {
+    expect(swarm.as("reviewer", ...args)).toMatchObject({ code: 1, err: expect.stringContaining("swarmforge init") });
+  }
+  expect(swarm.faults().map(({ code }) => code)).toEqual(["worktree-missing"]);
+  swarm.ok("init");
+  swarm.okAs("reviewer", "merge", "coder", commit);
+  expect([swarm.okAs("reviewer", "claim").out.includes(commit), git(swarm.root, "ls-files"), swarm.faults()]).toEqual([
+    true,
+    "README.md",
+    [],
+  ]);
+});

@@ -146,6 +146,11 @@ test("init reads the launcher's conf, and works outside git", () => {
   expect(read(swarm.state("roles.tsv"))).toEndWith("\tswarmforge-coder\tCoder\tclaude\tbatch\tback-one\n");
   expect(read(swarm.state("tmux-socket"))).toBe(`${swarm.root}/tmux.sock\n`);
 
+  swarm.note("specifier", "coder");
+  swarm.deliver();
+  edit(`${swarm.root}/swarmforge/swarmforge.conf`, "claude coder", "claude elsewhere");
+  expect(swarm.run("init")).toMatchObject({ code: 2, err: expect.stringContaining("strand their mail") });
+
   const plain = new Swarm(scratchFolder());
   plain.ok("init", "a", "b");
   plain.note("a", "b");

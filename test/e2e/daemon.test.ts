@@ -3,6 +3,7 @@ import {
   appendFileSync,
   closeSync,
   existsSync,
+  linkSync,
   mkdirSync,
   openSync,
   renameSync,
@@ -33,6 +34,7 @@ test("a broadcast reaches everyone or no one, and a failure lies beside its reas
 
 test("a hand-written file in a subfolder is delivered, under a well-formed name", () => {
   const swarm = makeSwarm();
+  swarm.ok("board", "create", "unrelated", "lead");
   const headers = { id: 12345, from: "myagent", to: "coder", type: "git_handoff", task_id: 42, priority: "high" };
   handWritten(`${swarm.folder("reviewer", "outbox")}/myagent.myrole/12345.handoff`, headers, "Free text");
   age(
@@ -311,4 +313,35 @@ test("the log is bounded", () => {
     expect(swarm.log()).toMatch(/^\S+ delivered /);
   }
   expect(existsSync(swarm.state("daemon/handoffd.log.2"))).toBe(false);
+});
+
+test("a message that merely begins like a later one is whole, and both arrive", () => {
+  const swarm = makeSwarm();
+  const offers = [
+    ["a", ""],
+    ["b", "ping\n"],
+    ["c", "ping\nagain\n"],
+    ["50_x", "one\n"],
+    ["50_x", "one\ntwo\n"],
+    ["50_x", "one\ntwo\nthree\n"],
+  ];
+  for (const [name, body] of offers) {
+    handWritten(`${swarm.folder("lead", "outbox")}/${name}.handoff`, { from: "lead", to: "coder" }, body);
+    swarm.deliver();
+  }
+  swarm.okAs("coder", "claim");
+  const bodies = offers
+    .map(() => swarm.okAs("coder", "complete", "--json").json.completed)
+    .map(([path]) => read(path).split("\n\n")[1]);
+  expect(bodies).toEqual(offers.map(([, body]) => body));
+});
+
+test("a queued file that was copied or linked under another name arrives once", () => {
+  const swarm = makeSwarm();
+  const path = swarm.note("lead", "coder");
+  age(write(path.replace("/50_", "/10_"), read(path)));
+  swarm.deliver();
+  linkSync(path.replace("/outbox/", "/sent/"), path);
+  swarm.deliver();
+  expect([swarm.files("coder", "inbox").length, swarm.files("lead", "outbox")]).toEqual([1, []]);
 });

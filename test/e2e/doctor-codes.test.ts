@@ -6,7 +6,7 @@ import { CODES } from "../../src/doctor/codes.ts";
 import { git } from "../support/program.ts";
 import { age, contentsOf, edit, read, until, write } from "../support/scratch.ts";
 import { handWritten, makeSwarm } from "../support/swarm.ts";
-import { Tmux } from "../support/tmux.ts";
+import { NO_TMUX, Tmux } from "../support/tmux.ts";
 
 /** The coder has completed task `done`, holds `held` and has `next` waiting. The tester holds a batch of two. */
 function busySwarm() {
@@ -148,6 +148,8 @@ const DAMAGE = [
     ["recipients", "to_coder", "to_lead"],
   ].map(([part, from, to]) => ["name-mismatch", part, (s) => moved(s.next, s.next.replace(from, to))]),
   ["header-early", "dequeued_at in new/", (s) => withHeader(s.next, `dequeued_at: ${soon()}`)],
+  ["stray-file", "mail a folder too deep", (s) => write(s.folder("coder", "inbox/new/sub/x.handoff"), "")],
+  ["header-early", "approved in a copy alone", (s) => withHeader(s.next, "approved: true")],
   ["header-early", "recipient in sent/", (s) => withHeader(s.sent[0], "recipient: coder")],
   ...[
     ["enqueued_at", "next"],
@@ -274,7 +276,7 @@ const mailIn = (swarm) => Object.keys(contentsOf(swarm.root)).filter((path) => /
 
 for (const [code, variant, damage, needs] of DAMAGE) {
   const { severity, repair } = CODES[code];
-  test.skipIf(needs === "tmux" && !Bun.which("tmux"))(`${code}: ${variant}`, async () => {
+  test.skipIf(needs === "tmux" && NO_TMUX)(`${code}: ${variant}`, async () => {
     const swarm = busySwarm();
     const path = await damage(swarm);
     const doctor = (...flags) => {

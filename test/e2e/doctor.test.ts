@@ -153,3 +153,22 @@ test("many alike are summarised for people, annotated for GitHub, and listed in 
   );
   expect(lines[1]).toStartWith("::warning file=project/.swarmforge/handoffs/sent/1000%2C%25.txt,title=stray-file::");
 });
+
+test("a mailbox that git tracks is a fixture, not a phantom", () => {
+  const swarm = makeSwarm();
+  handWritten(`${swarm.root}/fixtures/.swarmforge/handoffs/outbox/x.handoff`, { to: "coder" });
+  exec(["git", "add", "-f", "fixtures"], { cwd: swarm.root });
+  expect(swarm.findings("--fix")).toEqual([]);
+  expect(swarm.files("lead", "outbox")).toEqual([]);
+});
+
+test("with its original pruned, a broadcast's copies are held against each other", () => {
+  const swarm = makeSwarm();
+  swarm.note("lead", "lead,coder,reviewer");
+  swarm.deliver();
+  rmSync(swarm.files("lead", "sent")[0]);
+  edit(swarm.files("coder", "inbox")[0], /$/, "And more.\n");
+  expect(swarm.faults()).toEqual([
+    expect.objectContaining({ code: "copy-altered", path: expect.stringContaining(".worktrees/coder/") }),
+  ]);
+});

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { git } from "../support/program.ts";
 import { edit, read, until, write } from "../support/scratch.ts";
 import { handWritten, headersOf, makeSwarm } from "../support/swarm.ts";
-import { Tmux, tmuxTest } from "../support/tmux.ts";
+import { NO_TMUX, Tmux } from "../support/tmux.ts";
 
 const heldIn = (swarm) => swarm.files("specifier", "pending_approval");
 
@@ -80,7 +80,7 @@ test("a hold blocks its sender's claims until it is approved", () => {
   );
 });
 
-tmuxTest("editing approved: true releases a hold, and the sender that had to wait is woken", async () => {
+test.skipIf(NO_TMUX)("editing approved: true releases a hold, and the sender that had to wait is woken", async () => {
   const swarm = withHold();
   swarm.ok("task", "second");
   const specifier = await new Tmux(swarm).prompt("swarmforge-specifier");
@@ -166,4 +166,27 @@ test("of an approval and a rejection at the same moment, exactly one happens", a
   expect([swarm.files("coder", "inbox").length, swarm.files("specifier", "inbox/in_process").length]).toEqual(
     approval.code === 0 ? [1, 0] : [0, 1],
   );
+});
+
+test("an id that two hand-written files share decides neither, and a file's name decides that file", () => {
+  const swarm = makeSwarm(["specifier", "coder"]);
+  for (const task of ["one", "two"])
+    handWritten(swarm.state(`handoffs/outbox/${task}.handoff`), {
+      id: 1,
+      from: "specifier",
+      to: "coder",
+      type: "git_handoff",
+      task,
+    });
+  swarm.deliver();
+  expect(swarm.run("approve", "1").err).toContain("matches 2 handoffs");
+  expect(swarm.ok("approve", "two.handoff").out).toEndWith("/outbox/two.handoff\n");
+});
+
+test("work that was released before the rejection comes back once, with the comment", () => {
+  const swarm = withHold("basic");
+  swarm.okAs("specifier", "release");
+  swarm.ok("reject", "000001", "--comment", "Again.");
+  expect(swarm.okAs("specifier", "claim").out).toContain("COMMENT: Again.\nPAYLOAD:\nLet users in.");
+  expect([swarm.okAs("specifier", "complete").out.endsWith("NO_TASK\n"), swarm.faults()]).toEqual([true, []]);
 });

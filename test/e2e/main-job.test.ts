@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { BINARY, exec, git, succeeded, UNDER_DENO } from "../support/program.ts";
 import { onCleanUp, read, scratchFolder, until, write } from "../support/scratch.ts";
 import { headersOf, julySwarm, makeRepository, makeSwarm } from "../support/swarm.ts";
-import { Tmux, tmuxTest } from "../support/tmux.ts";
+import { NO_TMUX, Tmux } from "../support/tmux.ts";
 
 test("a commit travels through three roles, in upstream's tokens and formats", async () => {
   const swarm = makeSwarm();
@@ -40,7 +40,7 @@ test("a commit travels through three roles, in upstream's tokens and formats", a
   expect(swarm.findings()).toEqual([]);
 });
 
-tmuxTest("a delivery wakes the recipient's agent, with a return that it takes as one", async () => {
+test.skipIf(NO_TMUX)("a delivery wakes the recipient's agent, with a return that it takes as one", async () => {
   const swarm = makeSwarm();
   const coder = await new Tmux(swarm).prompt("swarmforge-coder");
   await swarm.daemon();

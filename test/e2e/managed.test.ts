@@ -207,6 +207,10 @@ test("a conflict stops the claim with nothing on stdout, and the claim resumes o
   expect(swarm.ok("status").out).toContain("coder has a merge conflict");
   const { task_base_commit } = headersOf(swarm.files("coder", "inbox/in_process")[0]);
   swarm.commit("coder", "same.txt", "both");
+  expect(swarm.as("coder", "submit", "--to", "cleaner", "--task", "clash")).toMatchObject({
+    code: 2,
+    err: expect.stringContaining("First run: swarmforge claim"),
+  });
   expect(swarm.okAs("coder", "claim").out).toContain("TASK_NAME: clash");
   expect(headersOf(swarm.handOff("coder", "cleaner", "clash")).task_base_commit).toBe(task_base_commit);
 });
@@ -238,4 +242,15 @@ test("a handoff for an unknown card fails before any copy, and a repeated one mo
   swarm.deliver();
   expect([swarm.cards(), swarm.files("tester", "inbox")]).toEqual([{ login: "cleaner" }, []]);
   expect(read(`${swarm.files("lead", "failed")[0]}.error`)).toStartWith("Unknown task name: nothing");
+});
+
+test("a card that is sent back to the last role is not finished by another handoff in the same burst", () => {
+  const swarm = managed(["lead", "coder"]);
+  coderHolds(swarm, "x", "y");
+  swarm.okAs("coder", "complete");
+  swarm.okAs("coder", "claim");
+  swarm.handOff("lead", "coder", "x");
+  swarm.handOff("coder", "lead", "y");
+  swarm.deliver();
+  expect(swarm.cards()).toEqual({ x: "coder", y: "done" });
 });

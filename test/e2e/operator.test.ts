@@ -3,7 +3,7 @@ import { cpSync, rmSync } from "node:fs";
 import { ENV, PROGRAM } from "../support/program.ts";
 import { contentsOf, edit, read, scratchFolder, until, write } from "../support/scratch.ts";
 import { handWritten, headersOf, julySwarm, makeSwarm } from "../support/swarm.ts";
-import { Tmux, tmuxTest } from "../support/tmux.ts";
+import { NO_TMUX, Tmux } from "../support/tmux.ts";
 
 const hopsOf = (swarm, ...args) => swarm.ok("trace", ...args, "--json").json.handoffs;
 const route = (hops) => hops.map(({ from, recipient, state }) => `${from}>${recipient} ${state}`);
@@ -82,7 +82,7 @@ test("which role is the bottleneck? (July tree)", () => {
     claims: 1,
     in_process: 2,
     waiting: 1,
-    work_ms: { median: 3184, p95: 3184 },
+    work_ms: { median: 3228, p95: 3228 },
   });
 });
 
@@ -234,7 +234,7 @@ test("status --watch prints again on a change", async () => {
   expect(JSON.parse(watching.output().split("\n")[0]).outbox).toBe(0);
 });
 
-tmuxTest.each([
+test.skipIf(NO_TMUX).each([
   [[], true],
   [["NO_COLOR=1"], false],
 ])("on an 80-column terminal with %j, wide text lines up and stays text; colour: %p", async (settings, isColoured) => {
@@ -270,4 +270,38 @@ tmuxTest.each([
   expect(lines).toContain("\\u001b]2;hacked\\u0007");
   expect(tmux.run("capture-pane", "-e", "-p", "-t", "t").includes("\x1b[")).toBe(isColoured);
   expect(swarm.ok("status").out).not.toContain("\x1b");
+});
+
+test("a forward that was withdrawn or failed does not count as handed on, and a superseded one leaves the card", () => {
+  const swarm = makeSwarm();
+  swarm.ok("board", "create", "login", "lead");
+  swarm.handOff("lead", "coder", "login");
+  swarm.deliver();
+  swarm.okAs("coder", "claim");
+  const isForwarded = () => swarm.findings().some(({ code }) => code === "forwarded-not-completed");
+  const ids = [1, 2].map(() => headersOf(swarm.handOff("coder", "reviewer", "login")).id);
+  swarm.deliver();
+  for (const [index, id] of ids.entries()) {
+    swarm.ok("withdraw", id);
+    expect([swarm.cards().login, isForwarded()]).toEqual(index === 0 ? ["reviewer", true] : ["coder", false]);
+  }
+  expect(swarm.send("coder", "reviewer", "typo").err).toContain("The board has no card 'typo'");
+  swarm.deliver();
+  expect(isForwarded()).toBe(false);
+});
+
+test("release replaces no file in new/, whatever the names", () => {
+  const swarm = makeSwarm(["lead", "coder:batch"]);
+  const drop = (name, message) => handWritten(swarm.folder("coder", `inbox/new/${name}.handoff`), { message });
+  drop("50_x", "a");
+  drop("50_x~0002", "b");
+  swarm.okAs("coder", "claim");
+  drop("50_x", "c");
+  swarm.okAs("coder", "release");
+  expect(
+    swarm
+      .files("coder", "inbox/new")
+      .map((path) => headersOf(path).message)
+      .sort(),
+  ).toEqual(["a", "b", "c"]);
 });

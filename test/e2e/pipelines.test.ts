@@ -1,8 +1,8 @@
-import { expect } from "bun:test";
+import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { ENV, exec, git, launch, succeeded } from "../support/program.ts";
 import { read, until, write } from "../support/scratch.ts";
-import { Tmux, tmuxTest } from "../support/tmux.ts";
+import { NO_TMUX, Tmux } from "../support/tmux.ts";
 import { launchFolders, upstreamProject } from "../support/upstream.ts";
 
 const AGENT = `${import.meta.dir}/../support/scripted-agent.ts`;
@@ -61,7 +61,7 @@ function isQuiet(swarm, roles) {
   );
 }
 
-tmuxTest.each([
+test.skipIf(NO_TMUX).each([
   [2, ["specifier", "coder batch"]],
   [4, ["specifier", "coder", "refactorer task back-one", "architect batch"]],
   [6, ["specifier", "coder", "cleaner batch back-one", "architect batch back-all", "hardener", "QA batch"]],
@@ -93,7 +93,7 @@ tmuxTest.each([
   },
 );
 
-tmuxTest(
+test.skipIf(NO_TMUX)(
   "a July pipeline runs on its own prompts: the payload's last line merges, and complete hands out the next task",
   async () => {
     const { swarm, roles, startAgent, transcript, waitFor } = await launchSwarm("july", [

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { read, scratchFolder, until, write } from "../support/scratch.ts";
 import { makeSwarm } from "../support/swarm.ts";
-import { Tmux, tmuxTest } from "../support/tmux.ts";
+import { NO_TMUX, Tmux } from "../support/tmux.ts";
 
 const SESSION = "swarmforge-coder";
 const DIALOG =
@@ -17,7 +17,7 @@ function setUp(wake = {}, settings) {
 const logged = (swarm, pattern) => until(() => pattern.test(swarm.log()));
 const woken = (pane, times = 1) => until(() => pane.typed().split("\r").length > times);
 
-tmuxTest("mail that waits at start wakes the role, again and again until it claims", async () => {
+test.skipIf(NO_TMUX)("mail that waits at start wakes the role, again and again until it claims", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 0.05, pauseMs: 0 });
   const coder = await tmux.prompt(SESSION);
   swarm.note("lead", "coder");
@@ -30,7 +30,7 @@ tmuxTest("mail that waits at start wakes the role, again and again until it clai
   expect(swarm.log()).toMatch(/wake coder mail attempt 1: typed\n.*wake coder mail attempt 2: typed\n/s);
 });
 
-tmuxTest("a burst gives one wake, and a role that holds work is not woken for more", async () => {
+test.skipIf(NO_TMUX)("a burst gives one wake, and a role that holds work is not woken for more", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 300 });
   const [coder, reviewer] = [await tmux.prompt(SESSION), await tmux.prompt("swarmforge-reviewer")];
   await swarm.daemon();
@@ -43,22 +43,25 @@ tmuxTest("a burst gives one wake, and a role that holds work is not woken for mo
   expect(coder.typed().match(/mail/g)).toHaveLength(1);
 });
 
-tmuxTest("a role that holds work is woken once at start, and on the back-off once it has forwarded it", async () => {
-  const { swarm, tmux } = setUp({ retrySeconds: 0.05, pauseMs: 0 });
-  swarm.note("lead", "coder", "a");
-  swarm.note("lead", "coder", "b");
-  swarm.deliver();
-  swarm.okAs("coder", "claim");
-  const coder = await tmux.prompt(SESSION);
-  await swarm.daemon();
-  await logged(swarm, /wake coder daemon-start/);
-  swarm.handOff("coder", "lead", "a");
-  await logged(swarm, /wake coder forwarded-work attempt 2/);
-  await woken(coder, 3);
-  expect(swarm.log().match(/wake coder daemon-start/g)).toHaveLength(1);
-});
+test.skipIf(NO_TMUX)(
+  "a role that holds work is woken once at start, and on the back-off once it has forwarded it",
+  async () => {
+    const { swarm, tmux } = setUp({ retrySeconds: 0.05, pauseMs: 0 });
+    swarm.note("lead", "coder", "a");
+    swarm.note("lead", "coder", "b");
+    swarm.deliver();
+    swarm.okAs("coder", "claim");
+    const coder = await tmux.prompt(SESSION);
+    await swarm.daemon();
+    await logged(swarm, /wake coder daemon-start/);
+    swarm.handOff("coder", "lead", "a");
+    await logged(swarm, /wake coder forwarded-work attempt 2/);
+    await woken(coder, 3);
+    expect(swarm.log().match(/wake coder daemon-start/g)).toHaveLength(1);
+  },
+);
 
-tmuxTest("nothing is typed while a permission dialog shows", async () => {
+test.skipIf(NO_TMUX)("nothing is typed while a permission dialog shows", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 300 });
   const coder = await tmux.prompt(SESSION, { screen: DIALOG });
   await until(() => tmux.screen(SESSION).includes("Esc to cancel"));
@@ -71,7 +74,7 @@ tmuxTest("nothing is typed while a permission dialog shows", async () => {
   await woken(coder);
 });
 
-tmuxTest("a dialog that opens after the text is typed gets no return", async () => {
+test.skipIf(NO_TMUX)("a dialog that opens after the text is typed gets no return", async () => {
   const { swarm, tmux } = setUp({ pauseMs: 2500 });
   const coder = await tmux.prompt(SESSION);
   await swarm.daemon();
@@ -82,7 +85,7 @@ tmuxTest("a dialog that opens after the text is typed gets no return", async () 
   expect(coder.typed()).not.toContain("\r");
 });
 
-tmuxTest("an old dialog in the scrollback and a status bar stop nothing", async () => {
+test.skipIf(NO_TMUX)("an old dialog in the scrollback and a status bar stop nothing", async () => {
   const { swarm, tmux } = setUp();
   const coder = await tmux.prompt(SESSION, {
     screen: `${DIALOG}${"output\n".repeat(60)}> \n 1. context 40% | No changes`,
@@ -92,7 +95,7 @@ tmuxTest("an old dialog in the scrollback and a status bar stop nothing", async 
   await woken(coder);
 });
 
-tmuxTest("nothing is typed into a bare shell or a dead pane, and both are reported", async () => {
+test.skipIf(NO_TMUX)("nothing is typed into a bare shell or a dead pane, and both are reported", async () => {
   const { swarm, tmux } = setUp({}, "set -g remain-on-exit on");
   tmux.session(SESSION, ["sh"]);
   tmux.session("swarmforge-reviewer", ["true"]);
@@ -116,38 +119,45 @@ tmuxTest("nothing is typed into a bare shell or a dead pane, and both are report
   await until(() => /\$\(\(6 \* 7\)\);\n42/.test(tmux.screen(SESSION)));
 });
 
-tmuxTest("an agent behind a shell wrapper is woken, in upstream's words where its scripts exist", async () => {
-  const { swarm, tmux } = setUp();
-  mkdirSync(`${swarm.root}/swarmforge/scripts`, { recursive: true });
-  const coder = await tmux.prompt(SESSION, {
-    open: (command) => tmux.session(SESSION, ["sh", "-c", '"$@"; exit', "sh", ...command]),
-  });
-  swarm.note("lead", "coder");
-  swarm.deliver();
-  if (existsSync("/bin/ps"))
-    await until(() => coder.typed() === "You have new handoff mail. If idle, run ready_for_next.sh.\r\n");
-  else expect(swarm.log()).toContain("bare shell");
-});
+test.skipIf(NO_TMUX)(
+  "an agent behind a shell wrapper is woken, in upstream's words where its scripts exist",
+  async () => {
+    const { swarm, tmux } = setUp();
+    mkdirSync(`${swarm.root}/swarmforge/scripts`, { recursive: true });
+    const coder = await tmux.prompt(SESSION, {
+      open: (command) => tmux.session(SESSION, ["sh", "-c", '"$@"; exit', "sh", ...command]),
+    });
+    swarm.note("lead", "coder");
+    swarm.deliver();
+    if (existsSync("/bin/ps"))
+      await until(() => coder.typed() === "You have new handoff mail. If idle, run ready_for_next.sh.\r\n");
+    else expect(swarm.log()).toContain("bare shell");
+  },
+);
 
-tmuxTest("the wake goes to the exact session's first pane, whatever is active or numbered how", async () => {
-  const { swarm, tmux } = setUp({ retrySeconds: 300 }, "set -g base-index 3\nset -g pane-base-index 1");
-  const namesake = await tmux.prompt(`${SESSION}-two`);
-  swarm.note("lead", "coder");
-  swarm.deliver();
-  expect(swarm.log()).toContain(`there is no tmux session '${SESSION}'`);
-  const coder = await tmux.prompt(SESSION);
-  const split = await tmux.prompt("split", {
-    open: (command) => tmux.run("split-window", "-t", `=${SESSION}:`, ...command),
-  });
-  const second = await tmux.prompt("second", {
-    open: (command) => tmux.run("new-window", "-t", `=${SESSION}:`, ...command),
-  });
-  swarm.deliver();
-  await woken(coder);
-  expect([namesake.typed(), split.typed(), second.typed()]).toEqual(["", "", ""]);
-});
+test.skipIf(NO_TMUX)(
+  "the wake goes to the exact session's first pane, whatever is active or numbered how",
+  async () => {
+    const { swarm, tmux } = setUp({ retrySeconds: 300 }, "set -g base-index 3\nset -g pane-base-index 1");
+    const namesake = await tmux.prompt(`${SESSION}-two`);
+    swarm.note("lead", "coder");
+    swarm.deliver();
+    expect(swarm.log()).toContain(`there is no tmux session '${SESSION}'`);
+    const coder = await tmux.prompt(SESSION);
+    const split = await tmux.prompt("split", {
+      open: (command) => tmux.run("split-window", "-t", `=${SESSION}:`, ...command),
+    });
+    tmux.run("set-option", "-w", "-t", `=${SESSION}:`, "synchronize-panes", "on");
+    const second = await tmux.prompt("second", {
+      open: (command) => tmux.run("new-window", "-t", `=${SESSION}:`, ...command),
+    });
+    swarm.deliver();
+    await woken(coder);
+    expect([namesake.typed(), split.typed(), second.typed()]).toEqual(["", "", ""]);
+  },
+);
 
-tmuxTest("a wake waits for a person to stop typing, then leaves their copy mode", async () => {
+test.skipIf(NO_TMUX)("a wake waits for a person to stop typing, then leaves their copy mode", async () => {
   const { swarm, tmux } = setUp({ retrySeconds: 300 });
   const coder = await tmux.prompt(SESSION);
   const person = await tmux.attach(SESSION);
@@ -162,7 +172,7 @@ tmuxTest("a wake waits for a person to stop typing, then leaves their copy mode"
   expect(coder.typed()).toStartWith("half aYou have new");
 });
 
-tmuxTest("a role inside claim --wait is not typed at", async () => {
+test.skipIf(NO_TMUX)("a role inside claim --wait is not typed at", async () => {
   const { swarm, tmux } = setUp();
   const coder = await tmux.prompt(SESSION);
   const waiting = swarm.start("coder", "claim", "--wait");

@@ -1,9 +1,8 @@
-import { test } from "bun:test";
 import { existsSync } from "node:fs";
 import { exec, succeeded } from "./program.ts";
 import { onCleanUp, read, scratchFolder, until, write } from "./scratch.ts";
 
-export const tmuxTest = test.skipIf(!Bun.which("tmux"));
+export const NO_TMUX = !Bun.which("tmux");
 
 /** A tmux server of the test's own. A socket's path must be short, so it lies in /tmp. */
 export class Tmux {

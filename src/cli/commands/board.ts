@@ -37,15 +37,11 @@ async function archive(flags: CommonValues, lanes: (root: string) => string[]): 
 
 // A flag beats an operand, as it does upstream.
 const SUBCOMMANDS: Record<string, (words: Words) => Reply | Promise<Reply>> = {
-  create: ({ flags, operands: [name, lane] }) =>
-    changed(
-      createCard(writable(flags), {
-        name: flags.name ?? name,
-        lane: flags.lane ?? lane,
-        text: flags.text,
-        taskId: flags["task-id"],
-      }),
-    ),
+  create: ({ flags, operands: [name, lane] }) => {
+    const wanted = { name: flags.name ?? name, lane: flags.lane ?? lane, text: flags.text, taskId: flags["task-id"] };
+    const { card, notices } = createCard(writable(flags), wanted);
+    return { ...changed(card), notices };
+  },
   move: ({ flags, operands: [name, lane] }) =>
     changed(moveCard(writable(flags), flags.name ?? name, flags.lane ?? lane)),
   done: ({ flags, operands: [name] }) => changed(moveCard(writable(flags), flags.name ?? name, DONE_LANE)),

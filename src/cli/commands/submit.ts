@@ -1,8 +1,6 @@
 import { draftFromFile, draftFromFlags, draftFromStandardInput } from "../../queue/draft-source.ts";
-import { type Queued, submit } from "../../queue/submit.ts";
-import type { Project, Role } from "../../store/project.ts";
-import { errorMessage } from "../../system/failure.ts";
-import { afterCompletion, insteadOfCompletion } from "../after-completion.ts";
+import { submit } from "../../queue/submit.ts";
+import { afterCompletion } from "../after-completion.ts";
 import { type Section, tellAgent } from "../agent-output.ts";
 import { command, usageError } from "../command.ts";
 import { actor } from "../context.ts";
@@ -17,18 +15,6 @@ const AUDIT_ADVICE = [
   "5. Fix what you find, commit, and audit once more.",
   "When nothing is left to fix, finish by running the handoff command again, unchanged.",
 ];
-
-async function followUp(project: Project, role: Role, { completion, holdsUnseen }: Queued): Promise<Section[]> {
-  if (completion) return afterCompletion(project, role, completion);
-  if (!holdsUnseen) return [];
-  // The handoff is queued, so a failure from here on must not look like its own.
-  const asNotice = (error: unknown): Section => ({
-    text: () => "",
-    json: () => ({}),
-    notices: [`${errorMessage(error)}\nRun: swarmforge claim`],
-  });
-  return [await insteadOfCompletion(project, role).catch(asNotice)];
-}
 
 export default command({
   usage: [
@@ -94,7 +80,7 @@ export default command({
     } else {
       const text = (): string => linesToText(result.files.map(({ path }) => `HANDOFF QUEUED: ${path}`));
       const queued: Section = { text, json: () => ({ status: "HANDOFF_QUEUED", queued: result.files }), notices };
-      const rest = await followUp(project, role, result);
+      const rest = result.completion ? await afterCompletion(project, role, result.completion) : [];
       tellAgent(flags, role, [queued, ...rest.map((section) => ({ ...section, json: () => renamed(section.json()) }))]);
     }
   },

@@ -11,8 +11,8 @@ export default command({
   operands: [1, 1],
   async run({ flags, operands: [name = ""] }) {
     const project = projectToChange(flags);
-    const { card, path } = newTask(project, name, flags.text);
+    const { card, notices, path } = newTask(project, name, flags.text);
     const text = (): string[] => [`TASK_ID: ${card.id}`, `HANDOFF QUEUED: ${path}`];
-    reply(flags, { text, json: () => ({ card, path }), notices: await daemonNotice(project.root) });
+    reply(flags, { text, json: () => ({ card, path }), notices: [...notices, ...(await daemonNotice(project.root))] });
   },
 });

@@ -1,0 +1,160 @@
+import { rmSync, watch } from "node:fs";
+import { addHistory } from "../support/history.ts";
+import { BINARY, CHECKOUT, ENV, exec, succeeded } from "../support/program.ts";
+import { scratchFolder, until, write } from "../support/scratch.ts";
+import { makeSwarm } from "../support/swarm.ts";
+import { NO_TMUX, Tmux } from "../support/tmux.ts";
+import { usageOf } from "../support/usage.ts";
+import { figure, measure, printTable, run, timed } from "./timing.ts";
+
+const ROLES = ["lead", "coder", "reviewer"];
+const NOTE = ["submit", "--to", "reviewer", "--message", "hello"];
+
+function emptyBinary() {
+  const source = write(`${scratchFolder()}/empty.ts`, "");
+  succeeded(
+    exec(
+      [
+        process.execPath,
+        "build",
+        source,
+        "--compile",
+        "--bytecode",
+        "--format=esm",
+        "--trim",
+        "--outfile",
+        `${source}.bin`,
+      ],
+      { cwd: CHECKOUT },
+    ),
+  );
+  return `${source}.bin`;
+}
+
+function smallCommands() {
+  const [swarm, empty] = [makeSwarm(ROLES), emptyBinary()];
+  const [coder, reviewer] = [swarm.worktree("coder"), swarm.worktree("reviewer")];
+  swarm.commit("coder");
+  return measure(coder, 100, (n) => {
+    const times = { "an empty Bun binary": timed([empty], coder), "submit a note": run(coder, ...NOTE) };
+    swarm.deliver();
+    Object.assign(times, { claim: run(reviewer, "claim"), complete: run(reviewer, "complete") });
+    times["submit a git handoff (`basic`)"] = run(coder, "submit", "--to", "reviewer", "--task", `t${n}`);
+    swarm.deliver();
+    for (const command of ["claim", "complete"]) run(reviewer, command);
+    return times;
+  });
+}
+
+function deepQueue() {
+  const swarm = makeSwarm(ROLES);
+  const reviewer = swarm.worktree("reviewer");
+  addHistory(swarm, { from: "coder", to: "reviewer", count: 10_000, folder: "new" });
+  exec(["sync"]);
+  return measure(
+    reviewer,
+    40,
+    () => [{ "claim with 10,000 waiting": run(reviewer, "claim") }, run(reviewer, "release")][0],
+  );
+}
+
+/** From the start of a submit until `event` happens. */
+async function latency(swarm, event) {
+  const started = performance.now();
+  const submit = Bun.spawn([BINARY, ...NOTE], { cwd: swarm.worktree("coder"), env: ENV, stdout: "ignore" });
+  await event;
+  const ms = performance.now() - started;
+  await submit.exited;
+  return { ms };
+}
+
+function nextChange(path, matters = () => true) {
+  return new Promise((resolve) => {
+    const watcher = watch(path, (_, name) => matters(name) && resolve(watcher.close()));
+  });
+}
+
+async function latencies() {
+  const swarm = makeSwarm(ROLES);
+  const reviewer = swarm.worktree("reviewer");
+  const finish = () => ["claim", "complete"].map((command) => run(reviewer, command));
+  swarm.configure({ wake: { enabled: false } });
+  await swarm.daemon();
+  const results = await measure(reviewer, 60, async () => {
+    const arrival = await latency(
+      swarm,
+      nextChange(swarm.folder("reviewer", "inbox/new"), (name) => name.endsWith(".handoff")),
+    );
+    finish();
+    const claim = Bun.spawn([BINARY, "claim", "--wait"], { cwd: reviewer, env: ENV });
+    await Bun.sleep(30);
+    const printed = await latency(swarm, claim.stdout.getReader().read());
+    await claim.exited;
+    finish();
+    return { "submit until the copy is in the inbox": arrival, "submit until `claim --wait` prints the task": printed };
+  });
+  if (NO_TMUX) return results;
+
+  const tmux = new Tmux(swarm);
+  const pane = await tmux.prompt("swarmforge-reviewer");
+  swarm.configure({});
+  const wakes = await measure(reviewer, 20, async (n) => {
+    const typed = await latency(swarm, nextChange(`${tmux.folder}/swarmforge-reviewer.log`));
+    await until(() => pane.typed().split("\n").length > n + 1);
+    finish();
+    await Bun.sleep(30);
+    return { "submit until the wake's text is in the pane": typed };
+  });
+  return { ...results, ...wakes };
+}
+
+async function drain() {
+  const swarm = makeSwarm(ROLES);
+  const coder = swarm.worktree("coder");
+  const pane = NO_TMUX ? undefined : await new Tmux(swarm).prompt("swarmforge-reviewer");
+  const runs = 7;
+  const results = await measure(coder, runs, async () => {
+    for (let n = 0; n < 200; n++) run(coder, ...NOTE);
+    const last = swarm.names("coder", "outbox").at(-1);
+    const done = nextChange(swarm.folder("coder", "sent"), (name) => name === last);
+    const started = performance.now();
+    const daemon = Bun.spawn([BINARY, "daemon"], { cwd: swarm.root, env: ENV });
+    await done;
+    const ms = performance.now() - started;
+    await Bun.sleep(500);
+    daemon.kill();
+    await daemon.exited;
+    for (const path of swarm.files("reviewer", "inbox/new")) rmSync(path);
+    return { "daemon starts and drains 200 handoffs": { ms } };
+  });
+  return { results, wakes: pane && pane.submitted().length / (runs + 1) };
+}
+
+async function idleDaemon(roles) {
+  const swarm = makeSwarm(Array.from({ length: roles }, (_, n) => `role${n}`));
+  const { pid } = await swarm.daemon();
+  await Bun.sleep(10_000);
+  const [before, seconds] = [usageOf(pid), 30];
+  await Bun.sleep(seconds * 1000);
+  const after = usageOf(pid);
+  return `Idle daemon, ${roles} roles, over ${seconds} s: ${((after.cpuMs - before.cpuMs) / seconds / 10).toFixed(3)}% CPU, ${figure(after.megabytes)} MB resident.`;
+}
+
+export async function targets() {
+  const drained = await drain();
+  const results = { ...(await smallCommands()), ...(await deepQueue()), ...(await latencies()), ...drained.results };
+  const { ms, g } = results.claim;
+  printTable(
+    "Targets",
+    ["Work", "ms", "G"],
+    [
+      ["`git rev-parse HEAD`", (ms / g).toFixed(2), "1"],
+      ...Object.entries(results).map(([name, result]) => [name, figure(result.ms), figure(result.g)]),
+    ],
+  );
+  console.log(`\nWakes per drain: ${drained.wakes ?? "not measured without tmux"}.`);
+}
+
+export async function idle() {
+  console.log(`\n${(await Promise.all([3, 64].map(idleDaemon))).join("\n")}`);
+}

@@ -1,0 +1,116 @@
+import { ENV, PROGRAM } from "../support/program.ts";
+import { onCleanUp, until } from "../support/scratch.ts";
+import { headersOf, makeSwarm } from "../support/swarm.ts";
+import { usageOf } from "../support/usage.ts";
+
+const ROLES = ["r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7"];
+const BATCH_ROLES = ["r2", "r5"];
+
+/**
+ * Four submitters and two claimers per role run the real program while it is killed at random. The daemon is killed
+ * through the first half, and then left alone, so that any leak has time to show.
+ */
+export async function soak(count, seed) {
+  const swarm = makeSwarm(ROLES.map((role) => (BATCH_ROLES.includes(role) ? `${role}:batch` : role)));
+  const worktrees = Object.fromEntries(ROLES.map((role) => [role, swarm.worktree(role)]));
+  let throws = 0;
+  const random = (below) => Number(Bun.hash(`${seed} ${throws++}`) % BigInt(below));
+  const [commands, queued, attempted, shown, unexpected] = [new Set(), new Map(), new Map(), new Set(), []];
+  const kills = { commands: 0, daemon: 0 };
+
+  async function run(role, ...args) {
+    const child = Bun.spawn([...PROGRAM, ...args], { cwd: worktrees[role], env: ENV, stderr: "pipe" });
+    commands.add(child);
+    const [out, err] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
+    commands.delete(child);
+    if (child.signalCode) kills.commands++;
+    else if (child.exitCode !== 0 && !err.startsWith("NO_CURRENT_")) unexpected.push(`${args[0]}: ${err}`);
+    for (const [, message] of out.matchAll(/^(m\d+)$/gm)) shown.add(`${role} ${message}`);
+    return out;
+  }
+
+  let daemon = await swarm.daemon();
+  let [sending, claiming, atStart] = [true, true, undefined];
+  onCleanUp(() => {
+    [sending, claiming] = [false, false];
+    for (const child of commands) child.kill("SIGKILL");
+  });
+
+  async function submitter() {
+    while (sending && queued.size < count && unexpected.length === 0) {
+      const message = `m${attempted.size}`;
+      const to = [...new Set(Array.from({ length: 1 + random(2) }, () => ROLES[random(8)]))];
+      attempted.set(message, to);
+      const out = await run(
+        ROLES[random(8)],
+        "submit",
+        "--to",
+        to.join(),
+        "--message",
+        message,
+        "--priority",
+        `${random(3)}`,
+      );
+      if (out.startsWith("HANDOFF QUEUED")) queued.set(message, to);
+    }
+  }
+  // It completes without looking at what claim said, as an agent whose claim was killed might.
+  async function claimer(role) {
+    while (claiming) {
+      await run(role, "claim", "--wait", "--timeout", "0.5");
+      while ((await run(role, "complete")).includes("PAYLOAD:"));
+    }
+  }
+  async function killer() {
+    while (sending) {
+      await Bun.sleep(5 + random(60));
+      [...commands][random(commands.size || 1)]?.kill("SIGKILL");
+      if (queued.size > count / 2 && kills.daemon > 0) atStart ??= usageOf(daemon.pid);
+      else if (random(8) === 0) {
+        daemon.kill("SIGKILL");
+        await daemon.done;
+        kills.daemon++;
+        daemon = await swarm.daemon();
+      }
+    }
+  }
+
+  const others = [killer(), ...[...ROLES, ...ROLES].map(claimer)];
+  await Promise.all([1, 2, 3, 4].map(submitter));
+  sending = false;
+  await others[0];
+  const isLive = (role) =>
+    ["outbox", "inbox/new", "inbox/in_process"].some((folder) => swarm.files(role, folder).length > 0);
+  // Twice over, since mail can move from a folder not yet looked at to one that was.
+  await until(() => ![...ROLES, ...ROLES].some(isLive), 120_000);
+  claiming = false;
+  await Promise.all(others);
+  const atEnd = usageOf(daemon.pid);
+
+  const receipts = ROLES.flatMap((role) =>
+    swarm.files(role, "inbox/completed").map((path) => `${role} ${headersOf(path).message}`),
+  );
+  const received = new Set(receipts);
+  // A submit that was killed may or may not have queued its handoff, but never for only some of its recipients.
+  const owed = [...attempted].filter(
+    ([message, to]) => queued.has(message) || to.some((role) => received.has(`${role} ${message}`)),
+  );
+  const copies = owed.flatMap(([message, to]) => to.map((role) => `${role} ${message}`));
+  return {
+    handoffs: owed.length,
+    sent: copies.length,
+    received: receipts.length,
+    lost: copies.filter((copy) => !received.has(copy)).length,
+    doubled: receipts.length - received.size,
+    completedUnseen: receipts.filter((receipt) => !shown.has(receipt)).length,
+    failures: [
+      ...unexpected,
+      ...swarm
+        .findings()
+        .filter(({ severity }) => severity === "error")
+        .map(({ message }) => message),
+    ],
+    kills,
+    daemon: { atStart: atStart ?? atEnd, atEnd },
+  };
+}
