@@ -81,12 +81,14 @@ function withUpstreamLock<T>(mailbox: Mailbox, action: () => T): T {
   }
 }
 
-/** Durably advances the counter by `count`, and to `atLeast`. Gives the first number taken. */
+/**
+ * Advances the counter by `count`, and to `atLeast`. Gives the first number taken.
+ * It is not synced: an id also holds its time, so a number that a power cut brings back makes no id twice.
+ */
 export function takeSequences(project: Project, mailbox: Mailbox, count: number, atLeast: number = 0): number {
   return withUpstreamLock(mailbox, () => {
     const last = Math.max(readCounter(mailbox) ?? highestInUse(project, mailbox), atLeast);
     disk.overwrite(mailbox.sequence, `${formatSequence(last + count)}\n`);
-    disk.sync(mailbox.sequence);
     return last + 1;
   });
 }
