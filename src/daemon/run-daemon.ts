@@ -15,6 +15,7 @@ import { PostOffice } from "./post-office.ts";
 import { alreadyRunning, refuseUpstreamDaemon, tryDaemonLock } from "./sole-daemon.ts";
 
 const RESCAN_MS = 1000;
+const HEARTBEAT_MS = 4000;
 
 /** Routes and wakes until it is told to stop, or the project is gone. */
 export async function runDaemon(project: Project, echo: Echo | undefined): Promise<void> {
@@ -31,6 +32,7 @@ class Daemon {
   private readonly watch = new FolderWatch((name) => isHandoffName(name) || !/\.|^heartbeat$/.test(name));
   private stopped = false;
   private choresAt = 0;
+  private beatAt = 0;
   private savedReport = "";
 
   constructor(
@@ -69,7 +71,7 @@ class Daemon {
         office.log.trouble("error", root, errorMessage(error));
       }
       const next = Math.min(this.choresAt, office.courier.stillAt() ?? this.choresAt);
-      if (!this.stopped) await this.watch.changed(Math.max(next - uptime(), 1));
+      if (!this.stopped) await this.watch.changed(Math.max(next - uptime(), 0) + 1);
     }
 
     this.watch.close();
@@ -112,11 +114,12 @@ class Daemon {
       this.lock = lock;
     }
     const heartbeat = statePath(root, "heartbeat");
-    if (this.choresAt > 0 && exists(heartbeat) && exists(statePath(root, "pid"))) {
-      utimesSync(heartbeat, new Date(), new Date());
-    } else {
+    if (this.choresAt === 0 || !exists(heartbeat) || !exists(statePath(root, "pid"))) {
       writeDurably(heartbeat, "");
       writeDurably(statePath(root, "pid"), `${process.pid}\n`);
+    } else if (uptime() >= this.beatAt) {
+      utimesSync(heartbeat, new Date(), new Date());
+      this.beatAt = uptime() + HEARTBEAT_MS;
     }
   }
 

@@ -83,7 +83,7 @@ export function checkTrails(project: Project, { trails }: Snapshot): Finding[] {
     card?.lane === DONE_LANE ? card : [],
   );
   const done = new Set(cards.flatMap(({ id, name }) => [id, name]));
-  return [...trails].flatMap(([key, { entry, from, task }]) => {
+  return [...trails].flatMap(([key, { entry, from }]) => {
     const { owner, place } = entry;
     // A batch goes on under the name of one of its tasks, which says nothing about the others.
     if (
@@ -98,7 +98,7 @@ export function checkTrails(project: Project, { trails }: Snapshot): Finding[] {
     return finding(
       "trail-ended",
       pathOf(entry),
-      `${owner.name} completed ${quoted(task ?? key)} and handed it to nobody.`,
+      `${owner.name} completed task ${quoted(key)} and handed it to nobody.`,
     );
   });
 }

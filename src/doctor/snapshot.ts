@@ -27,10 +27,9 @@ export interface Entry {
 
 /** The latest git handoff of a task. */
 export interface Trail {
-  createdAt: string;
+  createdAt: number;
   entry: Entry;
   from: string | undefined;
-  task: string | undefined;
 }
 
 export interface Snapshot {
@@ -48,6 +47,11 @@ export function isLive({ state }: Place): boolean {
   return state === "queued" || state === "held" || state === "new" || state === "in_process";
 }
 
+/** A header value is a slice that keeps its whole file in memory. This one is a string of its own. */
+function copied<T extends string | undefined>(text: T): T {
+  return (text && ` ${text}`.slice(1)) as T;
+}
+
 const PROGRESS_EVERY = 25_000;
 
 /** Reads every file once, and checks each by itself while it is in memory. */
@@ -60,6 +64,9 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
     liveCommits: [],
     trails: new Map(),
   };
+  const roleLists = new Map<string | undefined, string | undefined>();
+  const shared = (text: string | undefined): string | undefined =>
+    roleLists.get(text) ?? roleLists.set(text, text).get(text);
   surveyMail(project, {
     mail(file, place, owner) {
       // The dashboard keeps a deleted task's files there, from every stage.
@@ -70,8 +77,8 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
         place,
         name: file.name,
         owner,
-        id: handoff && header(handoff, "id"),
-        to: handoff && header(handoff, "to"),
+        id: handoff && copied(header(handoff, "id")),
+        to: handoff && shared(header(handoff, "to")),
         fingerprint: handoff && fingerprintOf(handoff),
         approved: handoff !== undefined && isApproved(handoff),
         findings: findings.length > 0 ? findings : undefined,
@@ -80,9 +87,9 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
       if (!handoff || !isGitHandoff(handoff)) return;
       const commit = isLive(place) ? commitOf(handoff) : undefined;
       if (commit) snapshot.liveCommits.push({ entry, commit });
-      const from = header(handoff, "from");
+      const from = shared(header(handoff, "from"));
       if (isNonForwarding(handoff) && from !== project.roles.at(-1)?.name) return;
-      const createdAt = header(handoff, "created_at") ?? "";
+      const createdAt = Date.parse(header(handoff, "created_at") ?? "") || 0;
       for (const key of allTaskKeysOf(handoff)) {
         const known = snapshot.trails.get(key);
         // Copies come after their original, and say more. Of a broadcast's, one that is still live says most.
@@ -90,8 +97,8 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
           !known ||
           (known.createdAt === createdAt
             ? !(known.entry.owner && isLive(known.entry.place))
-            : Date.parse(createdAt) > Date.parse(known.createdAt));
-        if (isNewer) snapshot.trails.set(key, { createdAt, entry, from, task: header(handoff, "task") });
+            : createdAt > known.createdAt);
+        if (isNewer) snapshot.trails.set(copied(key), { createdAt, entry, from });
       }
     },
     other: (name, place) => void snapshot.others.push({ name, place }),

@@ -2,7 +2,7 @@ import { isGitHandoff } from "../protocol/fields.ts";
 import { isHandoffName } from "../protocol/names.ts";
 import { senderOf } from "../protocol/routing.ts";
 import { errorMessage } from "../system/failure.ts";
-import { listEntries } from "../system/read.ts";
+import { exists, listEntries } from "../system/read.ts";
 import { type Mailbox, statePath } from "./layout.ts";
 import { handoffsIn, type Mail, readSoundMail } from "./mail.ts";
 import type { Project, Role } from "./project.ts";
@@ -47,7 +47,9 @@ export function offersNear(project: Project, sender: Role): string[] {
 }
 
 export function heldPaths(project: Project): string[] {
-  return handoffsIn(statePath(project.root, "held"));
+  const folder = statePath(project.root, "held");
+  // Most projects never have this folder, and the daemon asks every second. An exception costs more than a look.
+  return exists(folder) ? handoffsIn(folder) : [];
 }
 
 /** Whether a file of this name can be from `sender`, which spares reading the others. */

@@ -6,6 +6,7 @@ import {
   linkSync,
   mkdirSync,
   openSync,
+  readdirSync,
   renameSync,
   rmSync,
   statSync,
@@ -344,4 +345,40 @@ test("a queued file that was copied or linked under another name arrives once", 
   linkSync(path.replace("/outbox/", "/sent/"), path);
   swarm.deliver();
   expect([swarm.files("coder", "inbox").length, swarm.files("lead", "outbox")]).toEqual([1, []]);
+});
+
+test("urgent mail overtakes a long backlog", async () => {
+  const swarm = makeSwarm();
+  const text = read(swarm.note("lead", "coder", "bulk", "90"));
+  const outbox = swarm.folder("lead", "outbox");
+  for (let n = 100_000; n < 103_000; n++)
+    age(
+      write(
+        `${outbox}/90_20270101T000000Z_${n}_from_lead_to_coder.handoff`,
+        text.replace(/id: .*/, `id: 20270101T000000Z_${n}_from_lead`),
+      ),
+    );
+  const [urgent, sent] = [handWritten(`${swarm.root}/00_urgent.handoff`, { to: "lead" }), swarm.folder("lead", "sent")];
+  const target = `${swarm.folder("reviewer", "outbox")}/00_urgent.handoff`;
+  // Frozen once the backlog has begun to move, so that however slow this test is, the urgent file arrives in its midst.
+  const daemon = launch([...PROGRAM, "daemon"], { cwd: swarm.root });
+  while (readdirSync(sent).length === 0) await Bun.sleep(0);
+  daemon.kill("SIGSTOP");
+  renameSync(urgent, target);
+  const left = readdirSync(outbox).length;
+  daemon.kill("SIGCONT");
+  await until(() => swarm.log().match(/ delivered /g)?.length === 3002);
+  const overtaken =
+    swarm
+      .log()
+      .split("00_urgent")[1]
+      .match(/ delivered /g)?.length ?? 0;
+  expect(overtaken).toBeGreaterThanOrEqual(left - 1500);
+});
+
+test("the daemon works on with its output closed", async () => {
+  const swarm = makeSwarm();
+  launch(["sh", "-c", 'exec "$@" daemon >&- 2>&-', "sh", ...PROGRAM], { cwd: swarm.root });
+  swarm.note("lead", "coder");
+  await arrived(swarm, "coder", 1);
 });

@@ -1,5 +1,5 @@
 import { stopDaemon } from "../../daemon/stop-daemon.ts";
-import { findRoot, requireRoot, startFolder } from "../../store/discovery.ts";
+import { rootOrCheckout } from "../../store/discovery.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 
@@ -10,9 +10,12 @@ export default command({
   flags: {},
   operands: [0, 1],
   async run({ flags, operands: [given = flags.root] }) {
-    // The launcher stops a project that may never have been started.
-    const root = given === undefined ? requireRoot(given) : (findRoot(startFolder(given), true) ?? startFolder(given));
+    const root = rootOrCheckout(given);
     const result = await stopDaemon(root);
-    reply(flags, { text: () => [], json: () => result, notices: result.stopped ? [] : ["No daemon was running."] });
+    reply(flags, {
+      text: () => [],
+      json: () => result,
+      notices: result.stopped ? [] : [`No daemon was running for ${root}.`],
+    });
   },
 });
