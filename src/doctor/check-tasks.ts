@@ -45,9 +45,9 @@ export function checkBoard(project: Project, { trails }: Snapshot): Finding[] {
   }
   const seen = new Set<string>();
   const lanes = new Set([DONE_LANE, ...project.roles.map(({ name }) => name)]);
-  return rows.flatMap(({ card, line, text }): Finding[] => {
+  return rows.flatMap(({ card, line, isBroken }): Finding[] => {
     if (!card)
-      return /^name\tlane\b/i.test(text)
+      return !isBroken
         ? []
         : [finding("board-row-broken", path, "This row has no name and lane separated by a tab.", { line })];
     const keys = [`name ${card.name.toLowerCase()}`, `id ${card.id}`];

@@ -19,13 +19,15 @@ export interface BoardRow {
   line?: number;
   text: string;
   card?: Card;
+  /** A row of column titles has no card either, but is not broken. */
+  isBroken?: boolean;
 }
 
 export function parseBoard(text: string): BoardRow[] {
   return filledLines(text).map(({ number: line, text: row }) => {
     const [name, lane, created = "", updated = "", id, audits = ""] = tabbedCells(row);
-    const isTitle = /^name$/i.test(name ?? "") && /^lane$/i.test(lane ?? "");
-    if (!name || !lane || isTitle) return { line, text: row };
+    if (!name || !lane) return { line, text: row, isBroken: true };
+    if (/^name$/i.test(name) && /^lane$/i.test(lane)) return { line, text: row };
     const card = { name, lane, created, updated, id: id || name, audits: /^\d+$/.test(audits) ? Number(audits) : 0 };
     return { line, text: row, card };
   });

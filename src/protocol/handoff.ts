@@ -3,6 +3,8 @@ import { hasControlCharacter, type Problem } from "./text.ts";
 
 export const HANDOFF_LIMIT = 8 * 1024 * 1024;
 
+const HEADER_LIMIT = 1000;
+
 export interface Header {
   /** In lower case. */
   name: string;
@@ -38,7 +40,7 @@ export function parseHandoff(text: string): Handoff {
   let consumed = 0;
   let gapEnd = 0;
   let spaced = false;
-  for (let start = 0, number = 1; start < text.length; number++) {
+  for (let start = 0, number = 1; start < text.length && headers.length <= HEADER_LIMIT; number++) {
     const end = text.indexOf(lineEnd, start) + 1 || text.length;
     const line = text.slice(start, end);
     const parts = splitHeaderLine(line);
@@ -134,6 +136,7 @@ export function identityOf(handoff: Handoff, ignored?: HeaderName): string {
 /** Why this text can be no handoff at all, as a phrase that follows the file's name. */
 export function defectOf(handoff: Handoff): Problem | undefined {
   if (handoff.headers.length === 0) return { message: handoff.body.trim() === "" ? "is empty" : "has no headers" };
+  if (handoff.headers.length > HEADER_LIMIT) return { message: `has more than the limit of ${HEADER_LIMIT} headers` };
   const bad = handoff.headers.find(({ value }) => hasControlCharacter(value));
   return bad && { line: bad.line, message: `has a control character in its '${bad.name}' header` };
 }

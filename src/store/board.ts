@@ -31,3 +31,8 @@ export function changeCards(root: string, changes: CardChange[]): void {
     writeDurably(statePath(root, "cards"), renderBoard(rows));
   });
 }
+
+export function brokenRowNotices(root: string): string[] {
+  const [first] = parseBoard(readBoardText(root) ?? "").filter(({ isBroken }) => isBroken);
+  return first ? [`Line ${first.line} of tasks.tsv is no card, as it has no name and lane separated by a tab.`] : [];
+}

@@ -13,6 +13,7 @@ import {
   statSync,
 } from "node:fs";
 import { bestEffort, errorCode, Failure, unlessMissing } from "./failure.ts";
+import { whenReady } from "./stdio.ts";
 
 export const MIB = 1024 * 1024;
 
@@ -76,7 +77,7 @@ function readUpTo(fd: number, size: number): Buffer {
   const bytes = Buffer.allocUnsafe(size);
   let length = 0;
   while (length < size) {
-    const count = readSync(fd, bytes, length, size - length, null);
+    const count = whenReady(() => readSync(fd, bytes, length, size - length, null));
     if (count === 0) return bytes.subarray(0, length);
     length += count;
   }

@@ -5,17 +5,22 @@ import { errorCode } from "./failure.ts";
 export const STDOUT = 1;
 export const STDERR = 2;
 
-/** Returns only once every byte is written. `process.stdout` cannot promise that, and is slow to set up. */
-export function writeAll(fd: number, text: string): void {
-  const bytes = Buffer.from(text);
-  for (let written = 0; written < bytes.length; ) {
+/** Whoever started us may have left a standard stream non-blocking. */
+export function whenReady(transfer: () => number): number {
+  for (;;) {
     try {
-      written += writeSync(fd, bytes, written);
+      return transfer();
     } catch (error) {
       if (errorCode(error) !== "EAGAIN") throw error;
       pause(1);
     }
   }
+}
+
+/** Returns only once every byte is written. `process.stdout` cannot promise that, and is slow to set up. */
+export function writeAll(fd: number, text: string): void {
+  const bytes = Buffer.from(text);
+  for (let written = 0; written < bytes.length; ) written += whenReady(() => writeSync(fd, bytes, written));
 }
 
 /** True of /dev/null too, which does no harm, and spares loading node:tty. */

@@ -47,6 +47,7 @@ test("the board's subcommands do what upstream's script does, silently", () => {
 test("short, untidy and broken rows survive a change to another", () => {
   const swarm = makeSwarm();
   write(swarm.state("board/tasks.tsv"), "\ufeffold\tlead\ta\tb\r\n\r\nnonsense\r\n other \t coder\ta\tb\tid\tmany\r\n");
+  expect(swarm.ok("board").err).toContain("Line 3 of tasks.tsv is no card");
   swarm.ok("board", "increment-audit", "--task-id", "id");
   expect(read(swarm.state("board/tasks.tsv"))).toBe("old\tlead\ta\tb\nnonsense\nother\tcoder\ta\tb\tid\t1\n");
 });

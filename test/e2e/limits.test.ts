@@ -21,6 +21,8 @@ test.skipIf(!SEES_LISTINGS).each(["basic", "managed"])(
   (profile) => {
     const swarm = makeSwarm(["lead", "coder:batch", "reviewer"], { profile });
     addHistory(swarm, { from: "lead", to: "coder", count: 20, batchSize: 2 });
+    // A role's first submit finds no counter, and must make sure that none was lost.
+    for (const role of ["coder", "reviewer"]) write(swarm.folder(role, "sequence"), "000000\n");
     const history = ["lead", "coder", "reviewer"].flatMap((role) => [
       swarm.folder(role, "sent"),
       swarm.folder(role, "inbox/completed"),

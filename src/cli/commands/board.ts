@@ -4,7 +4,7 @@ import { findRole } from "../../protocol/roles.ts";
 import { didYouMean } from "../../protocol/spelling.ts";
 import { quoted } from "../../protocol/text.ts";
 import { boardError, createCard, deleteCard, incrementAudit, moveCard, soleMaster } from "../../queue/edit-board.ts";
-import { readBoardText, readCards } from "../../store/board.ts";
+import { brokenRowNotices, readBoardText, readCards } from "../../store/board.ts";
 import { requireRoot, rootOrCheckout } from "../../store/discovery.ts";
 import { statePath } from "../../store/layout.ts";
 import { loadProject, loadWritableProject } from "../../store/project.ts";
@@ -49,7 +49,11 @@ const SUBCOMMANDS: Record<string, (words: Words) => Reply | Promise<Reply>> = {
   "increment-audit": ({ flags, operands: [id] }) => changed(incrementAudit(writable(flags), flags["task-id"] ?? id)),
   list: ({ flags }) => {
     const root = boardRoot(flags, loadProject);
-    return { text: () => readBoardText(root) ?? "", json: () => ({ cards: readCards(root) ?? [] }) };
+    return {
+      text: () => readBoardText(root) ?? "",
+      json: () => ({ cards: readCards(root) ?? [] }),
+      notices: brokenRowNotices(root),
+    };
   },
   lanes: ({ flags }) => {
     const lanes = projectToRead(flags).roles.map(({ name }) => name);

@@ -1,5 +1,5 @@
 import { DONE_LANE } from "../../protocol/cards.ts";
-import { readCards } from "../../store/board.ts";
+import { brokenRowNotices, readCards } from "../../store/board.ts";
 import type { Project } from "../../store/project.ts";
 import type { Reply } from "../reply.ts";
 import { fit, paint, screenWidth } from "./terminal.ts";
@@ -48,6 +48,9 @@ export function boardView(project: Project): Reply {
     text,
     json: () => ({ lanes }),
     styled: true,
-    notices: cards.length > 0 ? [] : ["The board has no cards. To add one, run: swarmforge task NAME"],
+    notices: [
+      ...brokenRowNotices(project.root),
+      ...(cards.length > 0 ? [] : ["The board has no cards. To add one, run: swarmforge task NAME"]),
+    ],
   };
 }

@@ -38,6 +38,8 @@ th:first-child { padding-left: 0; text-align: left }
 #tracks { overflow: hidden }
 .lane { position: relative }
 .lane svg { position: absolute; top: 6px; width: 100%; height: 34px; fill: var(--wait) }
+.lane svg.bars { top: 43px; height: 22px; fill: var(--work) }
+.bars .open { fill: var(--open) }
 .lane i { position: absolute; top: 43px; min-width: 1px; height: 22px; overflow: hidden; background: var(--work); border-radius: 3px }
 .lane i:has(b) { border-right: 1px solid var(--card) }
 .lane i:hover { z-index: 1; outline: 2px solid var(--ink) }

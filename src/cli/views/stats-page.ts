@@ -6,6 +6,7 @@ import { PAGE_SCRIPT, PAGE_STYLE } from "./stats-page-style.ts";
 
 /** Each is an element with a tooltip, and a browser slows down beyond this many. */
 const DRAWN_STINTS = 20_000;
+const DENSE_STINTS = 300;
 const QUEUE_SLICES = 2000;
 
 function html(text: string): string {
@@ -15,14 +16,23 @@ function html(text: string): string {
 /** Where a time lies on the axis, in percent. */
 type Scale = (at: number) => number;
 
-function workBar({ label, handoffs, enqueued, dequeued, completed, state }: Stint, x: Scale, end: number): string {
+function workBar(
+  { label, handoffs, enqueued, dequeued, completed, state }: Stint,
+  x: Scale,
+  end: number,
+  isDense: boolean,
+): string {
   if (dequeued === undefined) return "";
   const until = completed ?? (state === "completed" ? dequeued : end);
   const name = handoffs > 1 ? `${label} +${handoffs - 1}` : label;
   const tip = `${name}: waited ${duration(dequeued - (enqueued ?? dequeued))}, ${state === "completed" ? `worked ${duration(until - dequeued)}` : "in process"}`;
   const width = Math.max(x(until) - x(dequeued), 0);
+  const kind = state === "completed" ? "" : ' class="open"';
+  // A box is at least a pixel wide, and thousands would paint an idle lane solid. A shape can be fainter than that.
+  if (isDense)
+    return `<rect${kind} x="${x(dequeued).toFixed(4)}%" width="${width.toFixed(4)}%" height="22"><title>${html(tip)}</title></rect>`;
   const style = `left:${x(dequeued).toFixed(4)}%;width:${width.toFixed(4)}%`;
-  return `<i${state === "completed" ? "" : ' class="open"'} style="${style}" title="${html(tip)}">${width > 2 ? `<b>${html(name)}</b>` : ""}</i>`;
+  return `<i${kind} style="${style}" title="${html(tip)}">${width > 2 ? `<b>${html(name)}</b>` : ""}</i>`;
 }
 
 /** The most handoffs that waited at once in each slice of the axis. */
@@ -68,11 +78,15 @@ function swimlanes({ lanes, start: first, end }: History): string {
   const deepest = Math.max(1, ...depths.map((lane) => Math.max(...lane)));
   const names = [...lanes.keys()].map(
     (role, index) =>
-      `<div><b>${html(role)}</b><small>up to ${Math.max(...(depths[index] ?? []))} waiting</small></div>`,
+      `<div><b>${html(role)}</b><small>longest queue: ${Math.max(...(depths[index] ?? []))}</small></div>`,
   );
   const tracks = [...lanes.values()].map((stints, index) => {
-    const bars = stints.filter(({ dequeued = 0 }) => dequeued >= start).map((stint) => workBar(stint, x, end));
-    return `<div class="lane">${queueArea(depths[index] ?? [], deepest)}${bars.join("")}</div>`;
+    const isDense = claims.length > DENSE_STINTS;
+    const bars = stints
+      .filter(({ dequeued = 0 }) => dequeued >= start)
+      .map((stint) => workBar(stint, x, end, isDense))
+      .join("");
+    return `<div class="lane">${queueArea(depths[index] ?? [], deepest)}${isDense ? `<svg class="bars">${bars}</svg>` : bars}</div>`;
   });
   const cut =
     start > first ? ` Only the last ${DRAWN_STINTS} claims are drawn, from ${instant(start).slice(0, 16)}.` : "";
