@@ -8,8 +8,9 @@ const CHANGE_DEADLINE_MS = 600_000;
 
 /** Git sets these for its hooks, and they would turn our commands on another working tree. */
 function environment(): NodeJS.ProcessEnv {
-  const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, GIT_COMMON_DIR, ...rest } = process.env;
-  return rest;
+  // Deleted here rather than left out of a copy, since Deno's spawnSync adds back whatever this process has.
+  for (const name of ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"]) delete process.env[name];
+  return process.env;
 }
 
 /** Asks git something. Queries run no hooks, so no grandchild can hold the pipes past the deadline. */
