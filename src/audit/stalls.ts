@@ -34,7 +34,7 @@ export interface Stall {
   idle?: boolean;
 }
 
-export const OLD_MAIL_MS = 10 * 60_000;
+const OLD_MAIL_MS = 10 * 60_000;
 
 /** The shortest thing to type for a handoff that is sure to mean it. */
 export function handleOf(mail: Pick<Mail, "name"> & Partial<Pick<Mail, "handoff">>): string {

@@ -57,7 +57,7 @@ function workText({ work, items }: Claimed): string {
   return linesToText(head) + items.map((item, index) => `\nBATCH_ITEM: ${index + 1}\n${taskText(item)}`).join("");
 }
 
-export function mailJson({ path, handoff }: Mail): object {
+function mailJson({ path, handoff }: Mail): object {
   return {
     path,
     headers: Object.fromEntries(handoff.headers.map(({ name, value }) => [name, value])),

@@ -53,7 +53,10 @@ export class Courier {
       const outcomes = this.guarded(statePath(project.root, "locks"), () =>
         withQueue(project.root, () => deliverBurst(project, burst, this.stillness), this.lockPatienceMs),
       );
-      if (!outcomes) return;
+      if (!outcomes) {
+        for (const { path } of burst) this.deferred.set(path, { until: uptime() + RETRY_MS, isFault: true });
+        return;
+      }
       this.record(outcomes);
       // Commands that poll for the lock need a gap to find it free.
       await sleep(queue.length > 0 ? 2 : 0);

@@ -125,7 +125,7 @@ class Daemon {
 
   private saveReport(): void {
     const report: DaemonReport = { wakes: this.office.waker.records, delays: this.office.log.troubles() };
-    const [text, path] = [JSON.stringify(report), statePath(this.root, "troubles")];
+    const [text, path] = [JSON.stringify(report), statePath(this.root, "report")];
     if (text === this.savedReport) return;
     bestEffort(() => {
       writeFileSync(`${path}.tmp`, text);

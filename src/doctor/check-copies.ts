@@ -2,7 +2,7 @@
 import { relative } from "@std/path";
 import { splitRecipients } from "../protocol/fields.ts";
 import { comparableBody, findHeader, header, IDENTITY_HEADERS } from "../protocol/handoff.ts";
-import { isSubmitId } from "../protocol/names.ts";
+import { idInName, isSubmitId } from "../protocol/names.ts";
 import { findRole } from "../protocol/roles.ts";
 import { quoted } from "../protocol/text.ts";
 import { isFolder, readSoundMail } from "../store/mail.ts";
@@ -10,8 +10,6 @@ import type { Project, Role } from "../store/project.ts";
 import type { Code } from "./codes.ts";
 import { type Finding, finding } from "./finding.ts";
 import { type Entry, pathOf, type Snapshot } from "./snapshot.ts";
-
-const ID_IN_NAME = /\d{8}T\d{6}Z_\d{6,}_from_[\w-]+?(?=_to_)/;
 
 /** Findings that an edit to a submit-owned header also causes, and that `copy-altered` explains better. */
 const SYMPTOMS: Code[] = ["name-mismatch", "role-mismatch", "recipient-mismatch", "header-invalid", "time-order"];
@@ -22,7 +20,7 @@ function families(entries: Entry[]): Map<string, Entry[]> {
   const join = (key: string, entry: Entry): void => void (groups.get(key)?.push(entry) ?? groups.set(key, [entry]));
   const doubtful: [Entry, string][] = [];
   for (const entry of entries) {
-    const named = entry.id !== undefined && !entry.findings ? undefined : ID_IN_NAME.exec(entry.name)?.[0];
+    const named = entry.id !== undefined && !entry.findings ? undefined : idInName(entry.name);
     if (named !== undefined && named !== entry.id) doubtful.push([entry, named]);
     else join(entry.id ?? `${entry.fingerprint ?? entry.name}`, entry);
   }

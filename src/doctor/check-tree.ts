@@ -158,7 +158,7 @@ function checkCounters(project: Project, { entries }: Snapshot): Finding[] {
   const highest = new Map<string, number>();
   for (const { id, owner } of entries) {
     const parts = owner ? undefined : parseSubmitId(id);
-    if (parts && parts.sequence.length <= 15 && Number(parts.sequence) > (highest.get(parts.sender) ?? 0))
+    if (parts && Number(parts.sequence) > (highest.get(parts.sender) ?? 0))
       highest.set(parts.sender, Number(parts.sequence));
   }
   return project.mailboxes.flatMap((mailbox) => {

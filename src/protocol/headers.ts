@@ -2,7 +2,7 @@
 export type Owner = "submit" | "approve" | "daemon" | "claim" | "complete" | "reject" | "release" | "withdraw";
 
 /** How far a file has come: the sender's original, or a recipient's copy in one of the inbox folders. */
-export const STAGES = ["outbox", "new", "in_process", "completed"] as const;
+const STAGES = ["outbox", "new", "in_process", "completed"] as const;
 export type Stage = (typeof STAGES)[number];
 
 export const HANDOFF_TYPES = ["git_handoff", "note"] as const;
@@ -26,7 +26,7 @@ export interface HeaderRule {
 
 /** The one source of header ownership, in the order in which headers are written. */
 // biome-ignore format: one row per header
-export const HEADERS = [
+const HEADERS = [
   { name: "id", owner: "submit", from: "outbox", required: "all", meaning: "`<stamp>_<sequence>_from_<sender>`" },
   { name: "from", owner: "submit", from: "outbox", required: "all", meaning: "The sending role" },
   { name: "to", owner: "submit", from: "outbox", required: "all", drafted: "all", meaning: "All recipients, joined by commas" },

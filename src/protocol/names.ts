@@ -9,7 +9,7 @@ const NAME_LIMIT = 255;
 const SHORTENED = "+";
 /** Sorts before `00_`, so that upstream's scripts also take restored work first. */
 const FRONT = "00-retry_";
-const SUBMIT_ID = /^(\d{8}T\d{6}Z)_(\d{6,})_from_(.+)$/;
+const SUBMIT_ID = /^(\d{8}T\d{6}Z)_(\d{6,15})_from_(.+)$/;
 const TAKEN_PREFIX = /^\d{4}-\d\d-\d\dT[\d:.]+Z_/;
 
 export function isHandoffName(name: string): boolean {
@@ -31,6 +31,11 @@ export function isSubmitId(id: string | undefined): id is string {
 export function parseSubmitId(id: string | undefined): { stamp: string; sequence: string; sender: string } | undefined {
   const [, stamp, sequence = "", sender = ""] = SUBMIT_ID.exec(id ?? "") ?? [];
   return stamp === undefined ? undefined : { stamp, sequence, sender };
+}
+
+/** The id that a name in submit's form holds. */
+export function idInName(name: string): string | undefined {
+  return /\d{8}T\d{6}Z_\d{6,}_from_[\w-]+?(?=_to_)/.exec(name)?.[0];
 }
 
 export function formatSequence(sequence: number): string {

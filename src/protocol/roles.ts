@@ -1,10 +1,9 @@
 import { filledLines, type Problem, quoted, tabbedCells } from "./text.ts";
 
-export const ROLE_LIMIT = 256;
+const ROLE_LIMIT = 256;
 export const RECEIVE_MODES = ["task", "batch"] as const;
 export type ReceiveMode = (typeof RECEIVE_MODES)[number];
 export const PROPAGATIONS = ["forward-only", "back-one", "back-all"] as const;
-export type Propagation = (typeof PROPAGATIONS)[number];
 
 /** One row of roles.tsv. Row order is pipeline order. */
 export interface RoleRow {
@@ -35,7 +34,7 @@ export function roleNameProblem(name: string): string | undefined {
   return undefined;
 }
 
-export function worktreeNameProblem(name: string): string | undefined {
+function worktreeNameProblem(name: string): string | undefined {
   const unsafe = name === "." || name === ".." || /^-|[/\p{Cc}]/u.test(name);
   return unsafe ? `worktree name ${quoted(name)} must be a plain folder name.` : undefined;
 }

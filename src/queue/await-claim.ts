@@ -7,7 +7,8 @@ import { makeFolder } from "../system/durable.ts";
 import { errorCode, Failure } from "../system/failure.ts";
 import { exists } from "../system/read.ts";
 import { FolderWatch } from "../system/watch.ts";
-import { type ClaimResult, claim, WAITING_FOR_APPROVAL } from "./claim.ts";
+import { WAITING_FOR_APPROVAL } from "./approval-guard.ts";
+import { type ClaimResult, claim } from "./claim.ts";
 
 const RESCAN_MS = 1000;
 

@@ -1,21 +1,18 @@
-import { COMMIT_DIGITS, commitOf } from "../protocol/fields.ts";
-import { header } from "../protocol/handoff.ts";
-import { isOneOf, RECEIVE_MODES, type ReceiveMode } from "../protocol/roles.ts";
-import { needsApproval } from "../protocol/routing.ts";
+import { COMMIT_DIGITS } from "../protocol/fields.ts";
+import type { ReceiveMode } from "../protocol/roles.ts";
 import { plural } from "../protocol/text.ts";
-import { heldWork, soleWork, stateFailure, type Work, waitingNames } from "../store/inbox.ts";
-import { isOurDaemonRunning, withQueue } from "../store/locks.ts";
-import { refuseLostWorktree } from "../store/lost-worktree.ts";
+import { soleWork, stateFailure, type Work, waitingNames } from "../store/inbox.ts";
+import { withQueue } from "../store/locks.ts";
 import type { Mail } from "../store/mail.ts";
 import { clearMark, hasMark } from "../store/marks.ts";
-import { gitHandoffsFrom, offersNear } from "../store/outboxes.ts";
 import type { Project, Role } from "../store/project.ts";
-import { blockingHolds, hasForwarded } from "../store/role-state.ts";
-import { eventually, sleep } from "../system/clock.ts";
-import { bestEffort, Failure } from "../system/failure.ts";
-import { gitFolderOf, hasLooseObject } from "../system/git-layout.ts";
-import { exists } from "../system/read.ts";
+import { hasForwarded } from "../store/role-state.ts";
+import { sleep } from "../system/clock.ts";
+import { bestEffort } from "../system/failure.ts";
+import { gitFolderOf } from "../system/git-layout.ts";
 import { Stillness } from "../system/stillness.ts";
+import { letOwnMailLeave, refuseWhileHeld } from "./approval-guard.ts";
+import { receiveCommits } from "./inbound-commits.ts";
 import {
   lacksStamp,
   NotStillYet,
@@ -26,6 +23,7 @@ import {
   takeMail,
   workAfterTidying,
 } from "./take-work.ts";
+import { receiveModeOf, refuseOtherShape } from "./work-shape.ts";
 
 /** Work to print. Call `acknowledge` once it has been printed: only then is it the agent's. */
 export interface Claimed {
@@ -39,21 +37,12 @@ export interface ClaimResult {
   notices: string[];
 }
 
-export const WAITING_FOR_APPROVAL = "WAITING_FOR_APPROVAL";
-const DELIVERY_WAIT_MS = 1000;
 const STILLNESS_WAITS = 6;
-
-export function receiveModeOf(role: Role): ReceiveMode {
-  if (isOneOf(RECEIVE_MODES, role.mode)) return role.mode;
-  const advice = "Set column 7 of .swarmforge/roles.tsv to task or batch.";
-  throw stateFailure("INVALID_RECEIVE_MODE", `${role.mode} for role ${role.name}`, [], advice);
-}
 
 /** Takes the role's next work, or gives back what it holds. Without `forced`, work of either shape resumes. */
 export async function claim(project: Project, role: Role, forced?: ReceiveMode): Promise<ClaimResult> {
   const mode = forced ?? receiveModeOf(role);
-  let stillness: Stillness | undefined;
-  const taking: Taking = { project, role, notices: [], stillness: () => (stillness ??= new Stillness()) };
+  const taking: Taking = { project, role, notices: [], stillness: new Stillness() };
   if (project.profile.waitsForApproval) await letOwnMailLeave(project, role);
   let baseKnown = !project.profile.tracksTasks || !gitFolderOf(role.worktree);
   for (let waits = 0; ; ) {
@@ -61,7 +50,10 @@ export async function claim(project: Project, role: Role, forced?: ReceiveMode):
       const claimed = withQueue(project.root, () => takeOrResume(taking, mode, forced, baseKnown));
       if (claimed !== "needs-base") {
         if (claimed)
-          taking.notices.push(...resumeNotice(project, role, claimed), ...(await prepare(project, role, claimed)));
+          taking.notices.push(
+            ...resumeNotice(project, role, claimed),
+            ...(await receiveCommits(project, role, claimed.items)),
+          );
         return { claimed, notices: taking.notices };
       }
       // Git must not run under the lock, nor at all when there is nothing to claim.
@@ -90,13 +82,7 @@ function takeOrResume(
   const { project, role } = taking;
   const read = (work: Work): Mail[] => work.files.flatMap((path) => servable(taking, path) ?? []);
   const held = workAfterTidying(role);
-  refuseOtherShape(
-    held,
-    forced,
-    "TASK_IN_PROCESS_IS_BATCH",
-    "TASK_IN_PROCESS_IS_SINGLE",
-    "use ready_for_next.sh or done_with_current.sh.",
-  );
+  refuseOtherShape("claim", held, forced);
   const current = soleWork(held);
   const items = current ? read(current) : [];
   if (current && items.length > 0) {
@@ -124,40 +110,6 @@ function takeOrResume(
   return { work, items: read(work), resumed: false };
 }
 
-export function refuseOtherShape(
-  held: Work[],
-  forced: ReceiveMode | undefined,
-  ifBatch: string,
-  ifSingle: string,
-  text: string,
-): void {
-  const others = forced ? held.filter((work) => work.isBatch !== (forced === "batch")) : [];
-  if (others.length > 0)
-    throw stateFailure(
-      forced === "task" ? ifBatch : ifSingle,
-      text,
-      others.map((work) => work.path),
-    );
-}
-
-async function letOwnMailLeave(project: Project, role: Role): Promise<void> {
-  const leaving = gitHandoffsFrom(project, role, offersNear(project, role));
-  if (leaving.length === 0 || heldWork(role).length > 0 || !isOurDaemonRunning(project.root)) return;
-  await eventually(() => !leaving.some(({ path }) => exists(path)), DELIVERY_WAIT_MS);
-}
-
-/** A handoff that is still in an outbox counts only if it is going to be held. */
-function refuseWhileHeld(project: Project, role: Role): void {
-  if (!project.profile.waitsForApproval) return;
-  const coming = gitHandoffsFrom(project, role, offersNear(project, role)).filter((mail) =>
-    needsApproval(mail.handoff, project),
-  );
-  const paths = [...blockingHolds(project, role), ...coming].map((mail) => mail.path);
-  if (paths.length === 0) return;
-  const advice = "Stop here. You will be woken when the operator has decided and there is work for you.";
-  throw stateFailure(WAITING_FOR_APPROVAL, "current git handoff is still active", paths, advice);
-}
-
 function resumeNotice(project: Project, role: Role, { resumed, work }: Claimed): string[] {
   if (!resumed) return [];
   const waiting = waitingNames(role).length;
@@ -165,26 +117,4 @@ function resumeNotice(project: Project, role: Role, { resumed, work }: Claimed):
   const behind =
     waiting > 0 ? ` ${plural(waiting, "more handoff")} ${waiting === 1 ? "waits" : "wait"} behind it.` : "";
   return [`Resumed work that you already hold${forwarded}.${behind} When it is finished, run: swarmforge complete`];
-}
-
-/** Merges the work's commits where the profile says so, and gives a notice for each that is gone. */
-async function prepare(project: Project, role: Role, { items }: Claimed): Promise<string[]> {
-  const commits = items.flatMap(({ handoff }) => {
-    const [sender, commit] = [header(handoff, "from"), commitOf(handoff)];
-    return sender && commit ? [{ sender, commit }] : [];
-  });
-  if (commits.length > 0 && project.profile.mergesOnClaim) refuseLostWorktree(project, role);
-  const gitFolder = commits.length > 0 ? gitFolderOf(role.worktree) : undefined;
-  if (!gitFolder) return [];
-  const { mergesOnClaim } = project.profile;
-  const wanted = mergesOnClaim ? commits : commits.filter(({ commit }) => !hasLooseObject(gitFolder, commit));
-  if (wanted.length === 0) return [];
-  const { goneMessage, mergeAll, missingAmong } = await import("./merge.ts");
-  try {
-    const gone = mergesOnClaim ? await mergeAll(project, role, wanted) : missingAmong(role, wanted);
-    return gone.map(goneMessage);
-  } catch (error) {
-    if (!(error instanceof Failure) || mergesOnClaim) throw error;
-    return [];
-  }
 }

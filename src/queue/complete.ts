@@ -11,9 +11,9 @@ import type { Project, Role } from "../store/project.ts";
 import { type Step, takeSteps } from "../store/steps.ts";
 import { errorMessage, Failure } from "../system/failure.ts";
 import { exists, listNames } from "../system/read.ts";
-import { receiveModeOf, refuseOtherShape } from "./claim.ts";
 import { damageOf } from "./repair-copy.ts";
 import { workAfterTidying } from "./take-work.ts";
+import { receiveModeOf, refuseOtherShape } from "./work-shape.ts";
 
 /** Where finished work now lies. */
 export interface Completion {
@@ -61,7 +61,7 @@ export function complete(project: Project, role: Role, forced?: ReceiveMode): Co
   const mode = forced ?? receiveModeOf(role);
   return withQueue(project.root, () => {
     const held = workAfterTidying(role);
-    refuseOtherShape(held, forced, "CURRENT_WORK_IS_BATCH", "CURRENT_WORK_IS_SINGLE_TASK", "use done_with_current.sh.");
+    refuseOtherShape("complete", held, forced);
     const work = soleWork(held);
     if (!work) throw nothingCurrent(role, mode);
     const isDamaged = (path: string): boolean => {

@@ -1,6 +1,6 @@
 import { hasGeneratedBody, isCutOff } from "../protocol/bodies.ts";
 import { header, inboxCopy } from "../protocol/handoff.ts";
-import { copyName, deliveryName, parseName, withoutAttempt, withoutPrefixes } from "../protocol/names.ts";
+import { copyName, deliveryName, idInName, withoutAttempt, withoutPrefixes } from "../protocol/names.ts";
 import { senderOf } from "../protocol/routing.ts";
 import { instantAfter } from "../protocol/time.ts";
 import { isStumpOf } from "../store/copies.ts";
@@ -42,7 +42,7 @@ export function damageOf(project: Project, role: Role, copy: Mail | BrokenMail):
   if (copy.defect === undefined && hasGeneratedBody(copy.handoff)) return undefined;
   const original = originalOfStump(project, role, copy);
   if (copy.defect !== undefined) return { defect: copy.defect, original };
-  const endsInHeaders = copy.handoff.gap === "" && !header(copy.handoff, "to") && parseName(copy.name)?.sequence;
+  const endsInHeaders = copy.handoff.gap === "" && !header(copy.handoff, "to") && idInName(copy.name);
   return original || endsInHeaders || isCutOff(copy.handoff) ? { defect: "is cut off", original } : undefined;
 }
 

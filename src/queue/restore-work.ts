@@ -2,7 +2,7 @@ import { RETRY_BODY } from "../protocol/bodies.ts";
 import { DEFAULT_PRIORITY, followedIdsOf, taskKeyOf } from "../protocol/fields.ts";
 import { composeHandoff, type Handoff, header } from "../protocol/handoff.ts";
 import { type OwnedBy, rewindTo } from "../protocol/headers.ts";
-import { copyName, frontName, isSubmitId, parseName, retryName, withoutPrefixes } from "../protocol/names.ts";
+import { copyName, frontName, idInName, isSubmitId, retryName, withoutPrefixes } from "../protocol/names.ts";
 import { compareText } from "../protocol/text.ts";
 import { parseInstant } from "../protocol/time.ts";
 import { belongsTo, heldWork, itemsOf } from "../store/inbox.ts";
@@ -25,7 +25,7 @@ function ledTo(rejected: Handoff, item: Mail): boolean {
 function formerWork(role: Role, rejected: Handoff): Mail[] {
   const followed = followedIdsOf(rejected);
   const mayMatch = (name: string): boolean =>
-    followed.length === 0 || !parseName(name)?.sequence || followed.some((id) => !isSubmitId(id) || name.includes(id));
+    followed.length === 0 || !idInName(name) || followed.some((id) => !isSubmitId(id) || id === idInName(name));
   const paths = (["inbox/completed", "inbox/new"] as const)
     .flatMap((name) => handoffsUnder(role.mailbox.folder(name), mayMatch))
     .filter((path) => belongsTo(role, path));

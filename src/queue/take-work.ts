@@ -22,7 +22,7 @@ export interface Taking {
   role: Role;
   notices: string[];
   /** Absent once the claim has waited long enough for damaged files to be still. */
-  stillness: (() => Stillness) | undefined;
+  stillness: Stillness | undefined;
   /** The holder's HEAD, where the profile records it. */
   base?: string;
 }
@@ -45,7 +45,7 @@ export function servable(taking: Taking, path: string): Mail | undefined {
   const damage = mail && damageOf(project, role, mail);
   if (!mail || !damage) return mail as Mail | undefined;
   if (!stillness) return undefined;
-  const waitMs = mail.handoff ? stillness().remaining(path) : 0;
+  const waitMs = mail.handoff ? stillness.remaining(path) : 0;
   if (waitMs > 0) throw new NotStillYet(waitMs);
   notices.push(repairCopy(role, mail, damage));
   return damage.original ? (readMail(path) as Mail) : undefined;

@@ -6,7 +6,7 @@ import { realPath } from "../system/read.ts";
 import { selfAndAncestors } from "./discovery.ts";
 import type { Project, Role } from "./project.ts";
 
-export function roleNamed(project: Project, name: string): Role {
+function roleNamed(project: Project, name: string): Role {
   const role = findRole(project.roles, name.trim());
   if (role) return role;
   const names = project.roles.map((known) => known.name);

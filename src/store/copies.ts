@@ -1,6 +1,6 @@
 import { isTruncationOf } from "../protocol/bodies.ts";
 import { type Handoff, header, identityOf } from "../protocol/handoff.ts";
-import { copyName, isSubmitId } from "../protocol/names.ts";
+import { copyName, idInName, isSubmitId } from "../protocol/names.ts";
 import { exists } from "../system/read.ts";
 import { belongsTo } from "./inbox.ts";
 import { type BrokenMail, handoffsUnder, type Mail, nameOf, readMail, readSoundMail } from "./mail.ts";
@@ -20,9 +20,7 @@ export type Holding =
   | { kind: "cut"; path: string }
   | { kind: "lacks"; freeName: string };
 
-const ID_IN_NAME = /\d{8}T\d{6}Z_\d{6,}(?=_from_)/;
-
-const keyOf = (text: string): string => ID_IN_NAME.exec(text)?.[0] ?? "";
+const keyOf = (name: string): string => idInName(name) ?? "";
 
 /** An operator may correct the `to` of mail that upstream half delivered. To those who got it, it is the same mail. */
 function copyIdentity(handoff: Handoff): string {
@@ -33,7 +31,7 @@ function copyIdentity(handoff: Handoff): string {
 export class CopyIndex {
   /** In lower case, as macOS compares them. */
   private readonly names = new Set<string>();
-  /** By the stamp and sequence in their names; under "" those whose names do not tell. */
+  /** By the id in their names; under "" those whose names do not tell. */
   private readonly paths = new Map<string, string[]>();
   private readonly identities = new Map<string, Map<string, Mail>>();
   /** The paths of unfinished mail, by name. */
@@ -57,7 +55,7 @@ export class CopyIndex {
   holding(mail: Mail, deliveryName: string, sentFolder: string): Holding {
     const original = mail.handoff;
     const identity = copyIdentity(original);
-    for (const key of new Set([keyOf(deliveryName), keyOf(header(original, "id") ?? ""), ""])) {
+    for (const key of new Set([keyOf(deliveryName), header(original, "id") ?? "", ""])) {
       const copy = this.copiesByIdentity(key).get(identity);
       if (copy) return { kind: "has", copy };
     }

@@ -57,6 +57,6 @@ export interface DaemonReport {
 }
 
 export function readDaemonReport(root: string): DaemonReport {
-  const report = bestEffort(() => JSON.parse(readText(statePath(root, "troubles")) ?? ""));
+  const report = bestEffort(() => JSON.parse(readText(statePath(root, "report")) ?? ""));
   return { wakes: { ...report?.wakes }, delays: { ...report?.delays } };
 }

@@ -35,17 +35,10 @@ export const STANDARD_FOLDERS = [
 ] as const;
 
 /** Made when first needed. */
-export const OPTIONAL_FOLDERS = [
-  "pending_approval",
-  "audit_pending",
-  "first_offer",
-  "withdrawn",
-  "set_aside",
-  "inbox/marks",
-  "inbox/withdrawn",
-] as const;
+type OptionalFolder =
+  "pending_approval" | "first_offer" | "withdrawn" | "set_aside" | "inbox/marks" | "inbox/withdrawn";
 
-export type MailboxFolder = (typeof STANDARD_FOLDERS)[number] | (typeof OPTIONAL_FOLDERS)[number];
+export type MailboxFolder = (typeof STANDARD_FOLDERS)[number] | OptionalFolder;
 
 const PROJECT_FILES = {
   state: "",
@@ -62,7 +55,7 @@ const PROJECT_FILES = {
   log: "/daemon/handoffd.log",
   oldLog: "/daemon/handoffd.log.1",
   heartbeat: "/daemon/heartbeat",
-  troubles: "/daemon/state.json",
+  report: "/daemon/state.json",
   stop: "/daemon/stop",
   otherStop: "/handoffd/stop",
   board: "/board",

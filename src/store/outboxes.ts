@@ -1,10 +1,10 @@
 import { isGitHandoff } from "../protocol/fields.ts";
-import { isHandoffName } from "../protocol/names.ts";
+import { idInName, isHandoffName, parseSubmitId } from "../protocol/names.ts";
 import { senderOf } from "../protocol/routing.ts";
 import { errorMessage } from "../system/failure.ts";
 import { exists, listEntries } from "../system/read.ts";
 import { type Mailbox, statePath } from "./layout.ts";
-import { handoffsIn, type Mail, readSoundMail } from "./mail.ts";
+import { handoffsIn, type Mail, nameOf, readSoundMail } from "./mail.ts";
 import type { Project, Role } from "./project.ts";
 
 /** A file that waits to be delivered. */
@@ -53,8 +53,8 @@ export function heldPaths(project: Project): string[] {
 }
 
 /** Whether a file of this name can be from `sender`, which spares reading the others. */
-export function mayBeFrom(sender: Role, path: string): boolean {
-  const named = /_\d{8}T\d{6}Z_\d{6,}_from_([\w-]+?)_to_[^/]*$/.exec(path)?.[1];
+function mayBeFrom(sender: Role, path: string): boolean {
+  const named = parseSubmitId(idInName(nameOf(path)))?.sender;
   return named === undefined || named === sender.name;
 }
 

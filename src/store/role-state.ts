@@ -1,6 +1,6 @@
 import { forwards, recipientsOf } from "../protocol/fields.ts";
 import { header } from "../protocol/handoff.ts";
-import { copyName, parseName } from "../protocol/names.ts";
+import { copyName, idInName } from "../protocol/names.ts";
 import { findRole } from "../protocol/roles.ts";
 import { parseInstant, secondStamp } from "../protocol/time.ts";
 import type { RoleFacts } from "../protocol/wake-policy.ts";
@@ -34,17 +34,12 @@ function sentSince(project: Project, role: Role, work: Work, items: Mail[]): str
   const countedAt = statOf(role.mailbox.sequence)?.mtimeMs ?? claimedAt;
   if (project.profile.completesOnSend || countedAt < claimedAt) return [];
   const since = secondStamp(claimedAt);
-  return handoffsUnder(role.mailbox.folder("sent"), (name) => stampIn(name) >= since);
+  return handoffsUnder(role.mailbox.folder("sent"), (name) => (idInName(name) ?? since) >= since);
 }
 
 function wasWithdrawn({ roles }: Project, { name, handoff }: Mail): boolean {
   const recipients = recipientsOf(handoff).flatMap((typed) => findRole(roles, typed) ?? []);
   return recipients.every((role) => exists(role.mailbox.file("inbox/withdrawn", copyName(name, sharingName(role)))));
-}
-
-/** A name without a stamp sorts as recent, so that its file is read. */
-function stampIn(name: string): string {
-  return name[11] === "T" && name[18] === "Z" ? name.slice(3, 19) : (parseName(name)?.stamp ?? "~");
 }
 
 /** `forwarded` is the one costly fact, so the caller says how to learn it. */

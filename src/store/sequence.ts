@@ -1,4 +1,4 @@
-import { formatSequence } from "../protocol/names.ts";
+import { formatSequence, idInName, parseSubmitId } from "../protocol/names.ts";
 import { pause, uptime } from "../system/clock.ts";
 import { disk } from "../system/disk.ts";
 import { inFolder } from "../system/durable.ts";
@@ -8,7 +8,7 @@ import type { Mailbox } from "./layout.ts";
 import { freeInboxPath, handoffsUnder } from "./mail.ts";
 import { type Project, postingMailbox } from "./project.ts";
 
-export const STALE_LOCK_MS = 2000;
+const STALE_LOCK_MS = 2000;
 
 /** Undefined if the counter is missing or is no number. */
 export function readCounter(mailbox: Mailbox): number | undefined {
@@ -37,7 +37,7 @@ const FOLDERS_WITH_MAIL = [
 function highestInUse(project: Project, counter: Mailbox): number {
   let highest = 0;
   const note = (name: string): boolean => {
-    const [, sequence, sender = ""] = /\d{8}T\d{6}Z_(\d{6,15})_from_([\w-]+?)_to_/.exec(name) ?? [];
+    const { sequence, sender = "" } = parseSubmitId(idInName(name)) ?? {};
     if (Number(sequence) > highest && usesCounter(project, counter, sender)) highest = Number(sequence);
     return false;
   };

@@ -1,4 +1,4 @@
-import { REASON_EXTENSION } from "../protocol/names.ts";
+import { REASON_EXTENSION, withoutPrefixes } from "../protocol/names.ts";
 import { oneLine } from "../protocol/text.ts";
 import { moveDurably, writeDurably } from "../system/durable.ts";
 import { bestEffort } from "../system/failure.ts";
@@ -17,9 +17,7 @@ export function setAside(path: string, mailbox: Mailbox, folder: "failed" | "set
 
 /** Beside the file; or in the outbox, where upstream leaves it. */
 export function reasonPaths(path: string, mailbox: Mailbox): string[] {
-  return [path, mailbox.file("outbox", nameOf(path).replace(/^\d{4}-[\d-]+T[\d:.]+Z_/, ""))].map(
-    (file) => file + REASON_EXTENSION,
-  );
+  return [path, mailbox.file("outbox", withoutPrefixes(nameOf(path)))].map((file) => file + REASON_EXTENSION);
 }
 
 export function reasonFor(path: string, mailbox: Mailbox): string {
