@@ -125,11 +125,18 @@ function workStall({
   attending,
   waiting,
 }: RoleState): Stall | undefined {
-  if (!work || attending) return undefined;
-  const { path } = work;
+  if (attending) return undefined;
+  const path = work?.path ?? worktree;
   if (midMerge) {
     const fix = `Resolve it in ${shellWord(worktree)}, commit, then: swarmforge claim --role ${role}`;
-    return { code: "merge-conflict", role, path, message: `${role} has a merge conflict in its worktree.`, fix };
+    return {
+      code: "merge-conflict",
+      role,
+      path,
+      message: `${role} has a merge conflict in its worktree.`,
+      fix,
+      idle: !work && waiting === 0,
+    };
   }
   if (facts.unseen) {
     const message = `${role} holds work that it has not been shown: it was sent back, or its claim did not finish.`;

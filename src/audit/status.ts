@@ -1,5 +1,6 @@
 import { header } from "../protocol/handoff.ts";
 import { stemOf } from "../protocol/names.ts";
+import { routeOf } from "../protocol/routing.ts";
 import { instant } from "../protocol/time.ts";
 import type { DaemonInfo, WakeRecord } from "../store/daemon-state.ts";
 import { describeAmbiguity } from "../store/inbox.ts";
@@ -40,7 +41,7 @@ export interface Status {
   outbox: number;
   roles: RoleStatus[];
   held: MailSummary[];
-  failed: (MailSummary & { reason: string })[];
+  failed: (MailSummary & { reason: string; needs_edit: boolean })[];
   stalls: (Omit<Stall, "code"> & { code: string })[];
 }
 
@@ -89,10 +90,11 @@ export async function readStatus(project: Project): Promise<Status> {
     outbox: state.queued.length,
     roles: state.roles.map((role) => roleStatus(state, role, stalls)),
     held: state.held.map((mail) => summaryOf(mail.path, mail)),
-    failed: failedFiles(project).map(({ path, mailbox }) => ({
-      ...summaryOf(path, readSoundMail([path])[0]),
-      reason: reasonFor(path, mailbox),
-    })),
+    failed: failedFiles(project).map(({ path, mailbox }) => {
+      const [mail] = readSoundMail([path]);
+      const needs_edit = !mail || routeOf(mail.handoff, project.roles).fault !== undefined;
+      return { ...summaryOf(path, mail), reason: reasonFor(path, mailbox), needs_edit };
+    }),
     stalls,
   };
 }

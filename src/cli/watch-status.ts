@@ -7,7 +7,7 @@ import type { CommonValues } from "./command.ts";
 import { projectToRead } from "./context.ts";
 import { linesToText, print } from "./reply.ts";
 import { statusLines } from "./views/status.ts";
-import { onTerminal } from "./views/terminal.ts";
+import { onTerminal, paint } from "./views/terminal.ts";
 
 const REDRAW_MS = 1000;
 const SETTLE_MS = 50;
@@ -28,7 +28,10 @@ export async function watchStatus(flags: CommonValues): Promise<never> {
     watch.arm([...folders, statePath(project.root, "held"), statePath(project.root, "daemon")]);
     const status = await readStatus(project);
     if (onTerminal && !flags.json) {
-      const lines = statusLines(status).slice(0, Math.max((process.stdout.rows || 24) - 1, 1));
+      const lines = [...statusLines(status), "", paint("dim", "Ctrl-C ends this.")].slice(
+        0,
+        Math.max((process.stdout.rows || 24) - 1, 1),
+      );
       print(`\x1b[H${lines.map((line) => `\x1b[K${line}\n`).join("")}\x1b[J`, true);
     } else if (essence(status) !== shown) {
       print(flags.json ? `${JSON.stringify(status)}\n` : linesToText([...statusLines(status), ""]));

@@ -2,6 +2,7 @@ import { type Card, cardFor, DONE_LANE } from "../protocol/cards.ts";
 import { allTaskKeysOf, carriedKeysOf, isGitHandoff, isNonForwarding, taskKeyOf } from "../protocol/fields.ts";
 import { type Handoff, header } from "../protocol/handoff.ts";
 import { senderOf } from "../protocol/routing.ts";
+import { shellWord } from "../protocol/text.ts";
 import { parseInstant } from "../protocol/time.ts";
 import { belongsTo } from "../store/inbox.ts";
 import { handoffsUnder, readSoundMail } from "../store/mail.ts";
@@ -29,7 +30,10 @@ export function boardMoveFor(
   const [key = "", task] = [taskKeyOf(handoff), header(handoff, "task")];
   const own = cardFor(cards, key, task);
   if (!own && task === undefined) return undefined;
-  if (!own) return { fault: `Unknown task name: ${task}. Create its card, then retry.` };
+  if (!own)
+    return {
+      fault: `Unknown task name: ${task}. Make its card with: swarmforge board create ${shellWord(task ?? key)} ${shellWord(lane)}`,
+    };
   // A card that was deleted while it was carried is no reason to fail the rest.
   const moving = new Set([own, ...carriedKeysOf(handoff).flatMap((carried) => cardFor(cards, carried) ?? [])]);
   const last = project.roles.at(-1);

@@ -5,6 +5,7 @@ import { refuseLostWorktree } from "../store/lost-worktree.ts";
 import type { Project, Role } from "../store/project.ts";
 import { Failure } from "../system/failure.ts";
 import { changedFiles, isAncestor, locateCommit, type TreeStatus, treeStatus } from "../system/git.ts";
+import { isMidMerge } from "../system/git-layout.ts";
 
 /** Untracked folders that the swarm itself fills, which an agent must not be told to commit. */
 const SWARM_FILES = /^(\.swarmforge|\.worktrees|swarmforge|tasks|tmp)\//;
@@ -21,9 +22,14 @@ export function offeredCommit(
   const head = status.head.slice(0, COMMIT_DIGITS);
   request.notices.push(...uncommittedNotice(sender, status, draftPath));
   const typed = request.commit;
-  if (!typed || (isCommitHash(typed.hash) && status.head.startsWith(typed.hash))) return head;
-  if (project.profile.alwaysHead) {
-    request.notices.push(`The commit sent is HEAD (${head}), not ${quoted(typed.hash)}.`);
+  const namesHead = !typed || (isCommitHash(typed.hash) && status.head.startsWith(typed.hash));
+  if (namesHead || project.profile.alwaysHead) {
+    if (!namesHead) request.notices.push(`The commit sent is HEAD (${head}), not ${quoted(typed.hash)}.`);
+    if (isMidMerge(sender.worktree)) {
+      request.problems.push({
+        message: "A merge is unfinished, so HEAD lacks the inbound work. Resolve it, commit, then submit again.",
+      });
+    }
     return head;
   }
   const found = locateCommit(sender.worktree, typed.hash);

@@ -5,7 +5,7 @@ import type { OwnedBy } from "../protocol/headers.ts";
 import { withoutPrefixes } from "../protocol/names.ts";
 import { findRole } from "../protocol/roles.ts";
 import { senderOf } from "../protocol/routing.ts";
-import { quoted } from "../protocol/text.ts";
+import { quoted, shellWord } from "../protocol/text.ts";
 import { instant } from "../protocol/time.ts";
 import { readCards } from "../store/board.ts";
 import { tokenPath } from "../store/first-offer.ts";
@@ -99,7 +99,7 @@ function tooLate(query: string, claimedBy: string[]): Failure {
     return new Failure(
       "refused",
       "unknown-handoff",
-      `No unclaimed handoff matches ${quoted(query)}. To find it, run: swarmforge trace`,
+      `No unclaimed handoff matches ${quoted(query)}. To find it, run: swarmforge trace ${shellWord(query)}`,
     );
   return new Failure(
     "refused",

@@ -6,7 +6,7 @@ import { nameOf, readSoundMail } from "./mail.ts";
 
 /**
  * The files of the one handoff that `query` means: an id, a file name with or without its extension,
- * or any part of one. Empty if there is none.
+ * a task's name, or any part of an id or a name. Empty if there is none.
  */
 export function filesMatching(query: string, paths: string[]): string[] {
   const wanted = stemOf(nameOf(query.trim()));
@@ -14,11 +14,18 @@ export function filesMatching(query: string, paths: string[]): string[] {
     const [stem, handoff] = [stemOf(nameOf(path)), readSoundMail([path])[0]?.handoff];
     const id = (handoff && header(handoff, "id")) ?? withoutPrefixes(stem);
     // People reuse ids, so theirs do not make two files one handoff.
-    return { path, stem, id, key: isSubmitId(id) ? id : handoff ? identityOf(handoff) : path };
+    return {
+      path,
+      stem,
+      id,
+      task: handoff && header(handoff, "task"),
+      key: isSubmitId(id) ? id : handoff ? identityOf(handoff) : path,
+    };
   });
   const tests: ((file: (typeof files)[number]) => boolean)[] = [
     ({ stem }) => stem === wanted,
     ({ id }) => id === wanted,
+    ({ task }) => task === query.trim(),
     ({ stem, id }) => wanted !== "" && (stem.includes(wanted) || id.includes(wanted)),
   ];
   const found = tests.map((test) => files.filter(test)).find((matches) => matches.length > 0) ?? [];

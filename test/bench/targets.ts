@@ -5,7 +5,7 @@ import { scratchFolder, until, write } from "../support/scratch.ts";
 import { makeSwarm } from "../support/swarm.ts";
 import { NO_TMUX, Tmux } from "../support/tmux.ts";
 import { usageOf } from "../support/usage.ts";
-import { figure, measure, printTable, run, timed } from "./timing.ts";
+import { figure, GIT, measure, printTable, run, timed } from "./timing.ts";
 
 const ROLES = ["lead", "coder", "reviewer"];
 const NOTE = ["submit", "--to", "reviewer", "--message", "hello"];
@@ -36,7 +36,15 @@ function smallCommands() {
   const [coder, reviewer] = [swarm.worktree("coder"), swarm.worktree("reviewer")];
   swarm.commit("coder");
   return measure(coder, 100, (n) => {
-    const times = { "an empty Bun binary": timed([empty], coder), "submit a note": run(coder, ...NOTE) };
+    const times = {
+      "an empty Bun binary": timed([empty], coder),
+      "`swarmforge --version`": run(coder, "--version"),
+      "the `git status` that a git handoff runs": timed(
+        [GIT, "--no-optional-locks", "status", "--porcelain=v2", "--branch"],
+        coder,
+      ),
+      "submit a note": run(coder, ...NOTE),
+    };
     swarm.deliver();
     Object.assign(times, { claim: run(reviewer, "claim"), complete: run(reviewer, "complete") });
     times["submit a git handoff (`basic`)"] = run(coder, "submit", "--to", "reviewer", "--task", `t${n}`);

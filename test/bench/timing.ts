@@ -18,7 +18,7 @@ export function timed(command, cwd, { codes = [0], env } = {}) {
 
 export const run = (cwd, ...args) => timed([BINARY, ...args], cwd);
 
-const GIT = Bun.which("git");
+export const GIT = Bun.which("git");
 
 /**
  * The median of each named time that `sample` gives, in milliseconds and in G. G is `git rev-parse HEAD` in a

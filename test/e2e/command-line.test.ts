@@ -35,6 +35,8 @@ test("a flag's value is a value, whatever it looks like", () => {
 test("errors name the nearest spelling, and are one JSON document on request", () => {
   const swarm = makeSwarm();
   expect(swarm.run("clam").err).toContain("Did you mean 'claim'?");
+  expect(swarm.run("stauts").err).toContain("Did you mean 'status'?");
+  expect(swarm.run("board", "create", "x", "codr").err).toContain("Did you mean 'coder'?");
   expect(swarm.run("claim", "--wiat").err).toContain("Did you mean '--wait'?");
   const refused = swarm.run("--json", "--role", "coder", "complete");
   expect([refused.code, refused.json.error.code, refused.err]).toEqual([1, "NO_CURRENT_TASK", ""]);

@@ -29,6 +29,7 @@ test("where is my task? (July tree)", () => {
   for (const query of ["SEARCH", "4908a1e", "20270102T071627Z_000002_from_coder", "071631Z"])
     expect(hopsOf(swarm, query)).toEqual(search);
   expect(route(hopsOf(swarm, "themes"))).toEqual(["specifier>coder in_process", "coder>refactorer queued"]);
+  expect(swarm.ok("trace", "themes").out).toMatch(/^1 specifier → coder +│.*█│ +5.9s .*\+$/m);
   const text = swarm.ok("trace", "search").out;
   expect([text.includes("follows 1 (inferred)"), widest(text) <= 80]).toEqual([true, true]);
   expect([swarm.run("trace", "nothing").code, swarm.run("trace", "from_coder").err]).toEqual([

@@ -175,3 +175,14 @@ test("a name that would pass 255 bytes is shortened, and everyone still gets the
   for (const role of roles) expect(swarm.okAs(role, "claim").out).toStartWith("TASK: ");
   expect(swarm.faults()).toEqual([]);
 });
+
+test("HEAD is not handed off in the middle of a merge, and status shows the conflict even once the work is completed", () => {
+  const swarm = makeSwarm();
+  swarm.commit("coder", "same", "one");
+  swarm.as("coder", "merge", "lead", swarm.commit("lead", "same", "other"));
+  expect(swarm.as("coder", "submit", "--to", "reviewer", "--task", "x")).toMatchObject({
+    code: 2,
+    err: expect.stringContaining("A merge is unfinished"),
+  });
+  expect(swarm.ok("status").out).toContain("coder has a merge conflict");
+});

@@ -6,7 +6,7 @@ import { reply } from "../reply.ts";
 
 export default command({
   usage: ["ID"],
-  notes: ["ID is an id or a file name, or any part of one that fits a single handoff."],
+  notes: ["ID is a task, an id or a file name, or any part of one that fits a single handoff."],
   examples: ["swarmforge approve 000004"],
   flags: {},
   operands: [1, 1],

@@ -8,6 +8,7 @@ import { brokenRowNotices, readBoardText, readCards } from "../../store/board.ts
 import { requireRoot, rootOrCheckout } from "../../store/discovery.ts";
 import { statePath } from "../../store/layout.ts";
 import { loadProject, loadWritableProject } from "../../store/project.ts";
+import { bestEffort } from "../../system/failure.ts";
 import { exists } from "../../system/read.ts";
 import { type CommonValues, command } from "../command.ts";
 import { projectToChange, projectToRead } from "../context.ts";
@@ -25,7 +26,19 @@ function boardRoot({ root }: CommonValues, load: (root: string) => unknown): str
   return folder;
 }
 
-const changed = (card: Card | undefined): Reply => ({ text: () => [], json: () => ({ card }) });
+/** `lane` is where a changed card now is. */
+type BoardReply = Reply & { lane?: string };
+
+/** Upstream takes any lane, so a misspelt one is not refused. */
+function laneNotices(flags: CommonValues, lane: string | undefined): string[] {
+  const roles = lane === undefined ? undefined : bestEffort(() => projectToRead(flags).roles);
+  const lanes = [...(roles ?? []).map(({ name }) => name), DONE_LANE];
+  return roles && lane && !lanes.includes(lane)
+    ? [`The lane ${quoted(lane)} is no role.${didYouMean(lane, lanes)}`]
+    : [];
+}
+
+const changed = (card: Card | undefined): BoardReply => ({ text: () => [], json: () => ({ card }), lane: card?.lane });
 const writable = (flags: CommonValues): string => boardRoot(flags, loadWritableProject);
 
 async function archive(flags: CommonValues, lanes: (root: string) => string[]): Promise<Reply> {
@@ -36,7 +49,7 @@ async function archive(flags: CommonValues, lanes: (root: string) => string[]): 
 }
 
 // A flag beats an operand, as it does upstream.
-const SUBCOMMANDS: Record<string, (words: Words) => Reply | Promise<Reply>> = {
+const SUBCOMMANDS: Record<string, (words: Words) => BoardReply | Promise<Reply>> = {
   create: ({ flags, operands: [name, lane] }) => {
     const wanted = { name: flags.name ?? name, lane: flags.lane ?? lane, text: flags.text, taskId: flags["task-id"] };
     const { card, notices } = createCard(writable(flags), wanted);
@@ -98,6 +111,7 @@ export default command({
       throw boardError(
         `Unknown subcommand ${quoted(name)}.${didYouMean(name, names)}\nUsage: swarmforge board [${names.join("|")}]`,
       );
-    reply(flags, await subcommand({ flags, operands }));
+    const result: BoardReply = await subcommand({ flags, operands });
+    reply(flags, { ...result, notices: [...(result.notices ?? []), ...laneNotices(flags, result.lane)] });
   },
 });

@@ -1,6 +1,7 @@
 import { isatty } from "node:tty";
 import type { Echo } from "../../daemon/log.ts";
 import { oneLine } from "../../protocol/text.ts";
+import { instant } from "../../protocol/time.ts";
 import { STDERR } from "../../system/stdio.ts";
 import { command, usageError } from "../command.ts";
 import { projectToChange } from "../context.ts";
@@ -11,7 +12,9 @@ async function terminalEcho(): Promise<Echo | undefined> {
   if (!isatty(STDERR)) return undefined;
   const logger = (await import("../logger.ts")).createLogger();
   return (event, details) =>
-    logger[/error|fail|postponed/.test(event) ? "warn" : "info"](`${event} ${oneLine(details)}`);
+    logger[/error|fail|postponed/.test(event) ? "warn" : "info"](
+      `${instant(Date.now()).slice(11, 19)}Z ${event} ${oneLine(details)}`,
+    );
 }
 
 export default command({

@@ -51,6 +51,9 @@ export default command({
       );
     }
     const { project, role } = actor(flags);
+    if (file === undefined && task === undefined && message === undefined && !project.profile.tracksTasks) {
+      throw usageError("Add --task NAME to hand off a commit, or --message TEXT to send a note.");
+    }
     const source =
       file === undefined
         ? draftFromFlags(fields)

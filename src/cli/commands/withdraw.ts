@@ -14,7 +14,10 @@ export default command({
     reply(flags, {
       text: () => withdrawn.map((path) => `WITHDRAWN: ${path}`),
       json: () => ({ withdrawn, claimed_by: claimedBy }),
-      notices: claimedBy.map((role) => `${role} has already claimed its copy, and keeps it.`),
+      notices: [
+        ...claimedBy.map((role) => `${role} has already claimed its copy, and keeps it.`),
+        "Its sender is not told. If the work should go on, send it a note.",
+      ],
     });
   },
 });

@@ -25,7 +25,9 @@ function roleRow(status: RoleStatus, ago: (at: string | undefined) => string): C
     in_process > 0 ? `${current?.subject ?? current?.id ?? "(unreadable)"}${others}` : idle,
     ago(current?.since),
     status.new > 0 ? `${status.new}` : ["0", "dim"],
-    last_wake ? `${ago(last_wake.at)} ago${last_wake.obstacle ? ", put off" : ""}` : "",
+    last_wake && (!last_wake.obstacle || status.new + in_process > 0)
+      ? `${ago(last_wake.at)} ago${last_wake.obstacle ? ", put off" : ""}`
+      : "",
     [BLOCKS[blocked_by ?? ""] ?? "", "yellow"],
   ];
 }
@@ -73,9 +75,9 @@ export function statusLines(status: Status): string[] {
     ),
     ...section("Stalled", others?.filter(({ idle }) => !idle) ?? [], ({ message, fix }) => [message, fix]),
     ...section("Held", holds ?? [], ({ message, fix }) => [message, fix]),
-    ...section("Failed", failed, ({ id, from, to, subject, reason }) => [
+    ...section("Failed", failed, ({ id, path, from, to, subject, reason, needs_edit }) => [
       `${subject ? `'${subject}'` : id}${from && to ? ` from ${from} to ${to}` : ""}: ${reason}`,
-      `swarmforge retry ${shellWord(id)}`,
+      `${needs_edit ? `Correct ${path.replace(`${status.root}/`, "")}\nThen: ` : ""}swarmforge retry ${shellWord(id)}`,
     ]),
     ...section("Worth knowing", others?.filter(({ idle }) => idle) ?? [], ({ message, fix }) => [message, fix]),
   ];

@@ -26,16 +26,20 @@ function bar(hop: TracedHop, start: number, end: number, width: number): string 
     Math.min(width - 1, Math.floor(((at - start) / Math.max(end - start, 1)) * width));
   const cells = Array<string>(width).fill(" ");
   const times = timesOf(hop);
-  const isOpen = ["queued", "held", "new", "in_process"].includes(hop.state);
   for (const [index, mark] of ["·", "░", "█"].entries()) {
     const from = times[index];
-    const to = times[index + 1] ?? (isOpen ? end : from);
+    const to = times[index + 1] ?? (isOpen(hop) ? end : from);
     if (from !== undefined && to !== undefined) cells.fill(mark, column(from), Math.max(column(from), column(to)) + 1);
   }
   return cells.join("");
 }
 
-function timeline(hops: TracedHop[], start: number, end: number): string[] {
+const isOpen = ({ state }: TracedHop): boolean => ["queued", "held", "new", "in_process"].includes(state);
+
+function timeline(hops: TracedHop[], start: number, last: number): string[] {
+  const now = Date.now();
+  // What is under way runs on towards now, but not so far that an old trace's hops shrink to nothing.
+  const end = last + (hops.some(isOpen) ? Math.min(Math.max(now - last, 0), Math.max(last - start, 60_000)) : 0);
   const labels = hops.map(
     ({ from, recipient }, index) => `${`${index + 1}`.padStart(`${hops.length}`.length)} ${from} → ${recipient}`,
   );
@@ -43,9 +47,12 @@ function timeline(hops: TracedHop[], start: number, end: number): string[] {
     labels.reduce((most, label) => Math.max(most, widthOf(label)), 0),
     30,
   );
-  const width = Math.max(screenWidth() - labelWidth - 19, 4);
-  const times = (wait: string, work: string): string => `${fit(wait, 8, "right")}${fit(work, 8, "right")}`;
-  const span = (ms: number | null): string => (ms === null ? "-" : duration(ms));
+  const width = Math.max(screenWidth() - labelWidth - 21, 4);
+  const times = (wait: string, work: string): string => `${fit(wait, 9, "right")}${fit(work, 9, "right")}`;
+  const span = (ms: number | null, runningSince: string | null | false): string => {
+    const since = parseInstant(runningSince || undefined);
+    return ms !== null ? duration(ms) : since === undefined ? "-" : `${duration(Math.max(now - since, 0))}+`;
+  };
   return [
     paint(
       "dim",
@@ -53,7 +60,7 @@ function timeline(hops: TracedHop[], start: number, end: number): string[] {
     ),
     ...hops.map(
       (hop, index) =>
-        `${fit(labels[index] ?? "", labelWidth)} │${paint(STATES[hop.state][1], bar(hop, start, end, width))}│${times(span(hop.wait_ms), span(hop.work_ms))}`,
+        `${fit(labels[index] ?? "", labelWidth)} │${paint(STATES[hop.state][1], bar(hop, start, end, width))}│${times(span(hop.wait_ms, hop.state === "new" && hop.enqueued_at), span(hop.work_ms, hop.state === "in_process" && hop.dequeued_at))}`,
     ),
   ];
 }
