@@ -1,5 +1,5 @@
 import { addHistory } from "../support/history.ts";
-import { BINARY, exec } from "../support/program.ts";
+import { BINARY } from "../support/program.ts";
 import { cleanUp } from "../support/scratch.ts";
 import { makeSwarm } from "../support/swarm.ts";
 import { figure, measure, printTable, run, timed } from "./timing.ts";
@@ -21,7 +21,6 @@ function swarmOfSize({ roles = 2, finished = 0, waiting = 0 }, profile) {
   addHistory(swarm, { ...MAIL, count: finished * 0.8 });
   addHistory(swarm, { ...MAIL, count: finished * 0.2, batchSize: 4 });
   addHistory(swarm, { ...MAIL, count: waiting, folder: "new" });
-  exec(["sync"]);
   return swarm;
 }
 

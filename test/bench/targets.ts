@@ -58,7 +58,6 @@ function deepQueue() {
   const swarm = makeSwarm(ROLES);
   const reviewer = swarm.worktree("reviewer");
   addHistory(swarm, { from: "coder", to: "reviewer", count: 10_000, folder: "new" });
-  exec(["sync"]);
   return measure(
     reviewer,
     40,

@@ -1,4 +1,4 @@
-import { BINARY, ENV } from "../support/program.ts";
+import { BINARY, ENV, exec } from "../support/program.ts";
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -25,6 +25,9 @@ export const GIT = Bun.which("git");
  * linked worktree, timed between the samples, so that both see the same machine.
  */
 export async function measure(worktree, runs, sample) {
+  // Otherwise the first syncs would also pay for writing out the set-up, and for deleting the last one.
+  exec(["sync"]);
+  await Bun.sleep(1000);
   const [samples, gs] = [[], []];
   for (let index = -1; index < runs; index++) {
     const times = await sample(index + 1);
