@@ -50,9 +50,12 @@ test.skipIf(!SEES_LISTINGS).each(["basic", "managed"])(
   },
 );
 
-/** With at most 1 GB of data and 20 s of CPU. Deno reserves more than that just to start. */
+/** Deno and the bytecode builds reserve gigabytes for their JIT, which a cap would count. */
+const CAPS_MEMORY = !UNDER_DENO && process.platform === "linux" && process.arch === "x64";
+
+/** With at most 20 s of CPU, and 1 GB of data. */
 const capped = (swarm, ...args) =>
-  exec(["sh", "-c", `${UNDER_DENO ? "" : "ulimit -d 1000000;"} ulimit -t 20; exec "$@"`, "sh", ...PROGRAM, ...args], {
+  exec(["sh", "-c", `${CAPS_MEMORY ? "ulimit -d 1000000;" : ""} ulimit -t 20; exec "$@"`, "sh", ...PROGRAM, ...args], {
     cwd: swarm.root,
   });
 const sparse = (path) => truncateSync(write(path, ""), 2 ** 36) ?? age(path);
