@@ -382,3 +382,20 @@ test("the daemon works on with its output closed", async () => {
   swarm.note("lead", "coder");
   await arrived(swarm, "coder", 1);
 });
+
+// Root reads anything, unless it gives up the capabilities for that.
+const UNPRIVILEGED = process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : ["env"];
+
+test.skipIf(!Bun.which(UNPRIVILEGED[0]))(
+  "an unreadable file that sorts first stays, is reported, and holds up nothing",
+  () => {
+    const swarm = makeSwarm();
+    const run = (...args) => exec([...UNPRIVILEGED, ...PROGRAM, ...args], { cwd: swarm.root });
+    const locked = swarm.note("lead", "coder", "locked", "00");
+    swarm.note("lead", "coder", "free");
+    exec(["chmod", "0", locked]);
+    expect(run("daemon", "--once")).toMatchObject({ code: 0, err: expect.stringContaining("EACCES") });
+    expect([swarm.files("lead", "outbox"), swarm.files("coder", "inbox").length]).toEqual([[locked], 1]);
+    expect(run("doctor", "--json").json.findings.map(({ code }) => code)).toContain("unreadable");
+  },
+);
