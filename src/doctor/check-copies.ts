@@ -88,28 +88,16 @@ function checkFamily(project: Project, family: Entry[], visible: Set<Role>, out:
   }
 
   const [original] = originals;
-  for (const copy of original && !originals.some(({ approved }) => approved)
-    ? copies.filter(({ approved }) => approved)
-    : []) {
-    out.push(
-      finding(
-        "header-early",
-        pathOf(copy),
-        "This copy has 'approved' (written by approve), but its original was never approved.",
-      ),
-    );
+  if (!original) {
+    out.push(...disagreementsAmong(project, copies));
+    return;
   }
-  // With the original pruned, a broadcast's copies can still be held against each other.
-  const [commonest] = original
-    ? []
-    : [...Map.groupBy(copies, ({ fingerprint }) => fingerprint).values()].sort((a, b) => b.length - a.length);
-  const witness = commonest?.find(({ id }) => isSubmitId(id));
-  for (const copy of witness ? copies : []) {
-    if (witness && copy.fingerprint !== undefined && copy.fingerprint !== witness.fingerprint)
-      out.push(...alteration(project, copy, witness, "another copy"));
+  if (!originals.some(({ approved }) => approved)) {
+    const message = "This copy has 'approved' (written by approve), but its original was never approved.";
+    for (const copy of copies) if (copy.approved) out.push(finding("header-early", pathOf(copy), message));
   }
   const altered = copies.filter((copy) => copy.fingerprint !== undefined && !matches(copy));
-  if (original && altered[0]) {
+  if (altered[0]) {
     const allAgree =
       altered.length === copies.length && altered.every(({ fingerprint }) => fingerprint === altered[0]?.fingerprint);
     const blamesOriginal =
@@ -136,6 +124,19 @@ function checkFamily(project: Project, family: Entry[], visible: Set<Role>, out:
       ),
     );
   }
+}
+
+/** With the original pruned, a broadcast's copies can still be held against the commonest of them. */
+function disagreementsAmong(project: Project, copies: Entry[]): Finding[] {
+  const [commonest] = [...Map.groupBy(copies, ({ fingerprint }) => fingerprint).values()].sort(
+    (a, b) => b.length - a.length,
+  );
+  const witness = commonest?.find(({ id }) => isSubmitId(id));
+  if (!witness) return [];
+  const differing = copies.filter(
+    ({ fingerprint }) => fingerprint !== undefined && fingerprint !== witness.fingerprint,
+  );
+  return differing.flatMap((copy) => alteration(project, copy, witness, "another copy"));
 }
 
 /** Reads both files again to say what differs. */

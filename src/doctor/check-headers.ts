@@ -8,7 +8,7 @@ import { senderOf } from "../protocol/routing.ts";
 import { quoted } from "../protocol/text.ts";
 import { parseInstant } from "../protocol/time.ts";
 import type { Mail } from "../store/mail.ts";
-import { hasMark } from "../store/marks.ts";
+import { isUnseen } from "../store/marks.ts";
 import type { Project, Role } from "../store/project.ts";
 import type { Place } from "../store/survey.ts";
 import { type Finding, finding } from "./finding.ts";
@@ -105,8 +105,7 @@ function reportMissing(
 ): void {
   // The dashboard writes its notes without most headers, some of them straight into an inbox.
   if (isPhantom(header(handoff, "from") ?? "")) return;
-  const isBeingClaimed =
-    place.state === "in_process" && owner && hasMark(owner, place.isBatch ? place.folder : path, "unseen");
+  const isBeingClaimed = place.state === "in_process" && owner && isUnseen(owner, place.isBatch ? place.folder : path);
   const missing = all.filter((rule) => !(isBeingClaimed && rule.owner === "claim"));
   if (missing.length === 0) return;
   const isMild = isHandWritten && missing.every((rule) => rule.owner === "submit");

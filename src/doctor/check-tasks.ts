@@ -5,11 +5,12 @@ import { quoted, shellWord } from "../protocol/text.ts";
 import { readBoardText } from "../store/board.ts";
 import { statePath } from "../store/layout.ts";
 import type { Project } from "../store/project.ts";
+import { isLive } from "../store/survey.ts";
 import { bestEffort, errorMessage } from "../system/failure.ts";
 import { missingCommits, queryGit } from "../system/git.ts";
 import { gitFolderOf } from "../system/git-layout.ts";
 import { type Finding, finding } from "./finding.ts";
-import { isLive, pathOf, type Snapshot } from "./snapshot.ts";
+import { pathOf, type Snapshot } from "./snapshot.ts";
 
 export function checkCommits({ root, movedFrom }: Project, { liveCommits }: Snapshot, altered: Set<string>): Finding[] {
   const live = liveCommits.filter(({ entry }) => !altered.has(pathOf(entry)));

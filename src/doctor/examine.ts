@@ -33,8 +33,9 @@ async function lookOnce(root: string, onProgress: OnProgress): Promise<Examinati
   const addressed = new Set([...new Set(snapshot.entries.map(({ to }) => to))].flatMap((to) => to?.split(",") ?? []));
   const inFlux = bestEffort(() => pathsInFlux(root)) ?? new Set();
   const tree = checkTree(project, snapshot, live.daemon);
+  const explained = new Set(tree.map(({ path }) => path));
   const mail = [
-    ...snapshot.unreadable.filter(({ path }) => !tree.some((item) => item.path === path)),
+    ...snapshot.unreadable.filter(({ path }) => !explained.has(path)),
     ...snapshot.entries.flatMap(({ findings }) => findings ?? []),
     ...copies,
     ...checkCommits(project, snapshot, new Set(copies.map(({ path }) => path))),

@@ -7,7 +7,7 @@ import { damageOf } from "../queue/repair-copy.ts";
 import type { BrokenMail, Mail } from "../store/mail.ts";
 import type { Project, Role } from "../store/project.ts";
 import { reasonFor } from "../store/set-aside.ts";
-import { fingerprintOf, type Place, surveyMail } from "../store/survey.ts";
+import { fingerprintOf, isLive, type Place, surveyMail } from "../store/survey.ts";
 import { checkHeaders } from "./check-headers.ts";
 import { checkName } from "./check-name.ts";
 import { type Finding, finding } from "./finding.ts";
@@ -42,10 +42,6 @@ export interface Snapshot {
 }
 
 export const pathOf = ({ place, name }: Entry): string => `${place.folder}/${name}`;
-
-export function isLive({ state }: Place): boolean {
-  return state === "queued" || state === "held" || state === "new" || state === "in_process";
-}
 
 /** A header value is a slice that keeps its whole file in memory. This one is a string of its own. */
 function copied<T extends string | undefined>(text: T): T {

@@ -29,11 +29,12 @@ export function boardMoveFor(
   if (lane === undefined) return undefined;
   const [key = "", task] = [taskKeyOf(handoff), header(handoff, "task")];
   const own = cardFor(cards, key, task);
-  if (!own && task === undefined) return undefined;
-  if (!own)
+  if (!own) {
+    if (task === undefined) return undefined;
     return {
-      fault: `Unknown task name: ${task}. Make its card with: swarmforge board create ${shellWord(task ?? key)} ${shellWord(lane)}`,
+      fault: `Unknown task name: ${task}. Make its card with: swarmforge board create ${shellWord(task)} ${shellWord(lane)}`,
     };
+  }
   // A card that was deleted while it was carried is no reason to fail the rest.
   const moving = new Set([own, ...carriedKeysOf(handoff).flatMap((carried) => cardFor(cards, carried) ?? [])]);
   const last = project.roles.at(-1);

@@ -4,7 +4,7 @@ import { plural } from "../protocol/text.ts";
 import { soleWork, stateFailure, type Work, waitingNames } from "../store/inbox.ts";
 import { withQueue } from "../store/locks.ts";
 import type { Mail } from "../store/mail.ts";
-import { clearMark, hasMark } from "../store/marks.ts";
+import { isUnseen, markSeen } from "../store/marks.ts";
 import type { Project, Role } from "../store/project.ts";
 import { hasForwarded } from "../store/role-state.ts";
 import { sleep } from "../system/clock.ts";
@@ -70,7 +70,7 @@ export async function claim(project: Project, role: Role, forced?: ReceiveMode):
 
 /** Resumed work had no mark when it was read. Any that it has now is a rejection's, which was not printed. */
 export function acknowledge(role: Role, { work, resumed }: Claimed): void {
-  if (!resumed) clearMark(role, work.path, "unseen");
+  if (!resumed) markSeen(role, work.path);
 }
 
 function takeOrResume(
@@ -87,7 +87,7 @@ function takeOrResume(
   const items = current ? read(current) : [];
   if (current && items.length > 0) {
     // Only now, as reading the files may have repaired one and so marked the work.
-    const unseen = hasMark(role, current.path, "unseen");
+    const unseen = isUnseen(role, current.path);
     const unstamped = unseen ? items.filter(lacksStamp) : [];
     if (unstamped.length === 0) return { work: current, items, resumed: !unseen };
     if (!baseKnown) return "needs-base";

@@ -6,7 +6,7 @@ import { itemsOf, soleWork, type Work, waitingNames, workName } from "../store/i
 import { statePath } from "../store/layout.ts";
 import { withQueue } from "../store/locks.ts";
 import { freeInboxPath, handoffsIn, type Mail, nameOf, readMail, readSoundMail } from "../store/mail.ts";
-import { hasMark } from "../store/marks.ts";
+import { isUnseen } from "../store/marks.ts";
 import type { Project, Role } from "../store/project.ts";
 import { type Step, takeSteps } from "../store/steps.ts";
 import { errorMessage, Failure } from "../system/failure.ts";
@@ -68,7 +68,7 @@ export function complete(project: Project, role: Role, forced?: ReceiveMode): Co
       const mail = readMail(path);
       return mail !== undefined && damageOf(project, role, mail)?.original !== undefined;
     };
-    if (hasMark(role, work.path, "unseen") || work.files.some(isDamaged)) return undefined;
+    if (isUnseen(role, work.path) || work.files.some(isDamaged)) return undefined;
     const { steps, completion } = planCompletion(role, work);
     takeSteps(project.root, steps);
     return completion;

@@ -11,7 +11,7 @@ import { instant } from "../protocol/time.ts";
 import { describeAmbiguity, itemsOf, type Work } from "../store/inbox.ts";
 import { statePath } from "../store/layout.ts";
 import type { Mail } from "../store/mail.ts";
-import { hasMark } from "../store/marks.ts";
+import { isUnseen } from "../store/marks.ts";
 import type { Project, Role } from "../store/project.ts";
 import { Failure } from "../system/failure.ts";
 import { exists } from "../system/read.ts";
@@ -71,7 +71,7 @@ async function gitHeaders(
   current: Mail[],
 ): Promise<OwnedBy<"submit">> {
   const { profile, roles } = project;
-  if (profile.completesOnSend && held.some((work) => hasMark(sender, work.path, "unseen"))) {
+  if (profile.completesOnSend && held.some((work) => isUnseen(sender, work.path))) {
     const message =
       "Nothing was queued: you hold work that you have not been shown, and sending would complete it. First run: swarmforge claim";
     throw new Failure("refused", "work-unseen", message);

@@ -4,7 +4,7 @@ import { daemonInfo } from "../store/daemon-state.ts";
 import { heldWork, type Work } from "../store/inbox.ts";
 import { commit } from "../store/journal.ts";
 import { isOurDaemonRunning, withQueue } from "../store/locks.ts";
-import { hasMark, markOnward } from "../store/marks.ts";
+import { isUnseen, markOnward } from "../store/marks.ts";
 import { type Project, postingMailbox, type Role } from "../store/project.ts";
 import { takeSequences } from "../store/sequence.ts";
 import type { Step } from "../store/steps.ts";
@@ -80,7 +80,7 @@ function queue(project: Project, sender: Role, outgoing: Outgoing, held: Work[],
   const [work] = held;
   const isGit = outgoing.headers.commit !== undefined;
   const completes = work !== undefined && isGit && project.profile.completesOnSend;
-  if (completes && (!exists(work.path) || hasMark(sender, work.path, "unseen"))) {
+  if (completes && (!exists(work.path) || isUnseen(sender, work.path))) {
     throw new Failure(
       "refused",
       "work-changed",

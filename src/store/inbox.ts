@@ -87,6 +87,7 @@ export function workName(work: Pick<Work, "path">): string {
 export function firstInOrder(role: Role, names: string[]): string | undefined {
   let [first, firstKey] = [names[0], "\uffff"];
   for (const name of names) {
+    // The usual name is its own key, and this test for it is cheaper than a pattern.
     const key = name[2] === "_" && name < ":" ? name : orderKey(role.mailbox.folder("inbox/new"), name);
     if (key < firstKey) [first, firstKey] = [name, key];
   }

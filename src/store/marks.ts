@@ -14,8 +14,8 @@ export function markPath(role: Role, workPath: string, mark: Mark): string {
   return role.mailbox.file("inbox/marks", `${stemOf(nameOf(workPath))}.${mark}`);
 }
 
-export function hasMark(role: Role, workPath: string, mark: Mark): boolean {
-  return exists(markPath(role, workPath, mark));
+export function isUnseen(role: Role, workPath: string): boolean {
+  return exists(markPath(role, workPath, "unseen"));
 }
 
 /** Not durable until the marks folder is synced. */
@@ -39,8 +39,8 @@ export function markOnward(role: Role, workPath: string, gitHandoffName: string 
 }
 
 /** Needs no sync: a mark that returns after a power cut only has the work printed once more. */
-export function clearMark(role: Role, workPath: string, mark: Mark): void {
-  const path = markPath(role, workPath, mark);
+export function markSeen(role: Role, workPath: string): void {
+  const path = markPath(role, workPath, "unseen");
   if (exists(path)) bestEffort(() => disk.unlink(path));
 }
 

@@ -8,7 +8,7 @@ import { bestEffort } from "../system/failure.ts";
 import { exists, readText, statOf } from "../system/read.ts";
 import { itemsOf, type Work } from "./inbox.ts";
 import { handoffsUnder, type Mail } from "./mail.ts";
-import { hasMark, markPath } from "./marks.ts";
+import { isUnseen, markPath } from "./marks.ts";
 import { gitHandoffsFrom, heldPaths, offersNear } from "./outboxes.ts";
 import { type Project, type Role, sharingName } from "./project.ts";
 
@@ -53,7 +53,7 @@ export function roleFacts(
   return {
     hasMail,
     holdsWork: work !== undefined,
-    unseen: work !== undefined && hasMark(role, work.path, "unseen"),
+    unseen: work !== undefined && isUnseen(role, work.path),
     forwarded: work !== undefined && forwarded(work),
     blocked: work === undefined && (bestEffort(() => blockingHolds(project, role)) ?? []).length > 0,
   };

@@ -11,6 +11,11 @@ import type { Project, Role } from "./project.ts";
 export type State =
   "queued" | "held" | "failed" | "rejected" | "withdrawn" | "sent" | "new" | "in_process" | "completed";
 
+/** Whether mail in this state has yet to be finished with. */
+export function isLive({ state }: { state: State }): boolean {
+  return state === "queued" || state === "held" || state === "new" || state === "in_process";
+}
+
 /** One folder of mail. */
 export interface Place {
   folder: string;

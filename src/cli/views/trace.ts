@@ -1,6 +1,7 @@
 import type { Trace, TracedHop, TraceEvent } from "../../audit/trace.ts";
 import { plural } from "../../protocol/text.ts";
 import { duration, instant, parseInstant } from "../../protocol/time.ts";
+import { isLive } from "../../store/survey.ts";
 import { clip, fit, paint, type Style, screenWidth, widthOf, wrap } from "./terminal.ts";
 
 const SHOWN_EVENTS = 6;
@@ -28,18 +29,16 @@ function bar(hop: TracedHop, start: number, end: number, width: number): string 
   const times = timesOf(hop);
   for (const [index, mark] of ["·", "░", "█"].entries()) {
     const from = times[index];
-    const to = times[index + 1] ?? (isOpen(hop) ? end : from);
+    const to = times[index + 1] ?? (isLive(hop) ? end : from);
     if (from !== undefined && to !== undefined) cells.fill(mark, column(from), Math.max(column(from), column(to)) + 1);
   }
   return cells.join("");
 }
 
-const isOpen = ({ state }: TracedHop): boolean => ["queued", "held", "new", "in_process"].includes(state);
-
 function timeline(hops: TracedHop[], start: number, last: number): string[] {
   const now = Date.now();
   // What is under way runs on towards now, but not so far that an old trace's hops shrink to nothing.
-  const end = last + (hops.some(isOpen) ? Math.min(Math.max(now - last, 0), Math.max(last - start, 60_000)) : 0);
+  const end = last + (hops.some(isLive) ? Math.min(Math.max(now - last, 0), Math.max(last - start, 60_000)) : 0);
   const labels = hops.map(
     ({ from, recipient }, index) => `${`${index + 1}`.padStart(`${hops.length}`.length)} ${from} → ${recipient}`,
   );
