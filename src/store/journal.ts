@@ -1,12 +1,15 @@
 // Changes to several files that must all happen. The steps are saved first; whoever next locks the queue finishes them.
+import { quoted } from "../protocol/text.ts";
 import { removeDurably, writeDurably } from "../system/durable.ts";
 import { bestEffort, errorMessage, Failure } from "../system/failure.ts";
 import { exists, listNames, MIB, readText } from "../system/read.ts";
 import { statePath } from "./layout.ts";
-import { type Step, takeStep, takeSteps } from "./steps.ts";
+import { isStep, type Step, takeStep, takeSteps } from "./steps.ts";
+
+const FORMAT = 1;
 
 interface Entry {
-  format: 1;
+  format: typeof FORMAT;
   /** So that a copy of the project finishes the steps in its own folders. */
   root: string;
   steps: Step[];
@@ -20,8 +23,18 @@ function save(path: string, entry: Entry): void {
   );
 }
 
+/** Taking the known steps of an entry that a later release wrote would leave half a change. */
+function faultOf(entry: Partial<Entry> | null): string | undefined {
+  if (entry?.format !== FORMAT) return `has format ${entry?.format}, and this release reads ${FORMAT}`;
+  if (!Array.isArray(entry.steps) || typeof entry.root !== "string") return "has no list of steps";
+  const odd = entry.steps.findIndex((step) => !isStep(step));
+  return odd < 0 ? undefined : `has a step, ${quoted(`${entry.steps[odd]?.do}`)}, that this release cannot take`;
+}
+
 function load(path: string, root: string): Entry {
   const entry: Entry = JSON.parse(readText(path, 64 * MIB) ?? "");
+  const fault = faultOf(entry);
+  if (fault) throw new Error(`${path} ${fault}. Finish it with the swarmforge that wrote it`);
   const here = (file: string): string =>
     file.startsWith(`${entry.root}/`) ? root + file.slice(entry.root.length) : file;
   for (const step of entry.steps) {
@@ -58,7 +71,7 @@ export function commit(root: string, steps: Step[]): void {
   let at = Date.now();
   do path = `${statePath(root, "journal")}/${at++}.json`;
   while (exists(path));
-  const entry: Entry = { format: 1, root, steps };
+  const entry: Entry = { format: FORMAT, root, steps };
   try {
     save(path, entry);
     finish(path, entry);

@@ -15,6 +15,23 @@ export type Step =
   | { do: "remove"; path: string }
   | { do: "cards"; changes: CardChange[] };
 
+/** The fields that each kind of step needs, with their `typeof`. */
+const STEP_FIELDS: Record<Step["do"], Record<string, "string" | "object">> = {
+  offer: { path: "string", text: "string" },
+  write: { path: "string", text: "string" },
+  stamp: { paths: "object", set: "object" },
+  move: { path: "string", to: "string" },
+  remove: { path: "string" },
+  cards: { changes: "object" },
+};
+
+/** For steps that were read back from the journal. */
+export function isStep(value: unknown): value is Step {
+  const step: Record<string, unknown> = { ...(value as object) };
+  const fields = Object.hasOwn(STEP_FIELDS, `${step.do}`) && STEP_FIELDS[step.do as Step["do"]];
+  return fields && Object.entries(fields).every(([name, type]) => step[name] !== null && typeof step[name] === type);
+}
+
 export function stamped(mail: Mail, set: Record<string, string | undefined>): NewContent {
   return { path: mail.path, text: withHeaders(mail.handoff, set), mode: modeOf(mail) };
 }
