@@ -274,8 +274,20 @@ test("undamaged, the only finding is daemon-down, which fails --strict alone", (
 
 const mailIn = (swarm) => Object.keys(contentsOf(swarm.root)).filter((path) => /\.handoff(\.tmp)?$/.test(path)).length;
 
+// Spelled out here, so that an edit to the table under test cannot change what is expected of it.
+const words = (text) => text.trim().split(/\s+/);
+const INFOS = words("folder-missing set-aside held-for-approval work-unseen trail-ended tmux-missing");
+const WARNINGS = words(`
+  conf-doubtful project-moved other-protocol state-tracked stray-file temp-file-old batch-empty batch-split lock-stale
+  pid-stale counter-behind change-unfinished audit-record-broken copy-missing board-mismatch heartbeat-stale
+  delivery-delayed agent-missing wake-put-off mail-unclaimed merge-conflict forwarded-not-completed`);
+const REPAIRED = words(`
+  project-moved folder-missing temp-file-old phantom-mailbox several-in-process batch-empty batch-split lock-stale
+  pid-stale counter-behind change-unfinished file-broken copy-duplicate`);
+
 for (const [code, variant, damage, needs] of DAMAGE) {
-  const { severity, repair } = CODES[code];
+  const severity = INFOS.includes(code) ? "info" : WARNINGS.includes(code) ? "warning" : "error";
+  const fixable = REPAIRED.includes(code);
   test.skipIf(needs === "tmux" && NO_TMUX)(`${code}: ${variant}`, async () => {
     const swarm = busySwarm();
     const path = await damage(swarm);
@@ -291,14 +303,15 @@ for (const [code, variant, damage, needs] of DAMAGE) {
     expect(findings).toEqual([
       expect.objectContaining({
         code,
+        severity,
+        fixable,
         path: path.slice(swarm.root.length + 1),
         message: expect.stringMatching(/\w/),
         fix: expect.stringMatching(/\w/),
       }),
     ]);
-    if (code !== "tmux-missing") expect(findings[0].severity).toBe(severity);
     if (!swarm.ignored) expect(exit).toBe(severity === "error" ? 1 : 0);
-    if (!repair) return;
+    if (!fixable) return;
 
     const before = mailIn(swarm);
     const fixed = doctor("--fix");

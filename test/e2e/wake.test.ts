@@ -119,7 +119,7 @@ test.skipIf(NO_TMUX)("nothing is typed into a bare shell or a dead pane, and bot
   await until(() => /\$\(\(6 \* 7\)\);\n42/.test(tmux.screen(SESSION)));
 });
 
-test.skipIf(NO_TMUX)(
+test.skipIf(NO_TMUX || !existsSync("/bin/ps"))(
   "an agent behind a shell wrapper is woken, in upstream's words where its scripts exist",
   async () => {
     const { swarm, tmux } = setUp();
@@ -129,9 +129,8 @@ test.skipIf(NO_TMUX)(
     });
     swarm.note("lead", "coder");
     swarm.deliver();
-    if (existsSync("/bin/ps"))
-      await until(() => coder.typed() === "You have new handoff mail. If idle, run ready_for_next.sh.\r\n");
-    else expect(swarm.log()).toContain("bare shell");
+    await until(() => coder.typed().endsWith("\n"));
+    expect(coder.typed()).toBe("You have new handoff mail. If idle, run ready_for_next.sh.\r\n");
   },
 );
 

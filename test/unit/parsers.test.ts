@@ -89,15 +89,47 @@ test("any draft is either usable or has a problem that says why not", () => {
   });
 });
 
-test("any table, conf, config or record gives a result or a problem, never a crash", () => {
+test("any table or conf gives a row or a problem, and any board keeps its cards", () => {
   holds(fc.oneof(text, fc.json()), (source) => {
     for (const { rows, problems } of [parseRoles(source), parseConf(source, "/root")])
       expect(rows.length + problems.length).toBeGreaterThan(0);
-    expect(parseConfig(source).config).toBeObject();
-    expect(["object", "undefined"]).toContain(typeof parseAuditRecord(source));
     expect(parseBoard(renderBoard(parseBoard(source))).map(({ card }) => card)).toEqual(
       parseBoard(source).map(({ card }) => card),
     );
+  });
+});
+
+const SETTINGS = [
+  [["profile"], (value) => value === "basic" || value === "managed"],
+  [["approval"], (value) => value === "auto" || value === "off"],
+  [["wake", "enabled"], (value) => typeof value === "boolean"],
+  [["roles", "coder", "wake", "pauseMs"], (value) => typeof value === "number" && value >= 0 && value <= 60_000],
+  [["wake", "nonsense"], () => false],
+];
+
+test("a config is taken whole if its value is allowed, and else not at all, with the key named", () => {
+  const value = fc.oneof(fc.constantFrom("basic", "off", "Off", true, 0, 60_000, 60_001, -1), fc.jsonValue());
+  holds(fc.constantFrom(...SETTINGS), value, ([path, isAllowed], setting) => {
+    const source = JSON.stringify(path.reduceRight((inner, key) => ({ [key]: inner }), setting));
+    expect(parseConfig(source)).toEqual(
+      isAllowed(setting)
+        ? { config: JSON.parse(source), problems: [] }
+        : { config: {}, problems: [{ message: expect.stringContaining(`'${path.join(".")}'`) }] },
+    );
+  });
+});
+
+test("text that is no JSON object is no config, and text without a candidate is no audit record", () => {
+  holds(fc.oneof(text, fc.json()), (source) => {
+    if (!/^\s*(\{|$)/.test(source)) expect(parseConfig(source).problems).toHaveLength(1);
+    if (!source.includes(":candidate")) expect(parseAuditRecord(source)).toBeUndefined();
+  });
+});
+
+test("an audit record that is cut off inside its candidate cannot be read", () => {
+  holds(text, fc.nat(), (task, cut) => {
+    const record = renderAuditRecord({ version: 1, task: task.replaceAll("}", ""), artifacts: ["a", "b"] }, 0);
+    expect(parseAuditRecord(record.slice(0, cut % record.indexOf("}")))).toBeUndefined();
   });
 });
 
