@@ -3,9 +3,9 @@ import { commandIndex, scanArguments } from "./cli/arguments.ts";
 import { CATALOG } from "./cli/catalog.ts";
 import { COMMON_FLAGS, usageError } from "./cli/command.ts";
 import { printJson, reply, warn } from "./cli/reply.ts";
-import { didYouMean } from "./protocol/spelling.ts";
-import { quoted } from "./protocol/text.ts";
 import { bestEffort, errorCode, errorMessage, Failure } from "./system/failure.ts";
+import { didYouMean } from "./text/spelling.ts";
+import { quoted } from "./text/wording.ts";
 
 const argv = process.argv.slice(2);
 const nameIndex = commandIndex(argv);

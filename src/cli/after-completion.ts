@@ -1,9 +1,11 @@
-import type { ReceiveMode } from "../protocol/roles.ts";
-import { claim } from "../queue/claim.ts";
-import { archiveOwnPane, type Completion } from "../queue/complete.ts";
-import { waitingNames } from "../store/inbox.ts";
-import type { Project, Role } from "../store/project.ts";
+import { statePath } from "../project/layout.ts";
+import type { Project, Role } from "../project/project.ts";
+import type { ReceiveMode } from "../protocol/formats/roles-tsv.ts";
+import { claim } from "../queue/work/claim-work.ts";
+import type { Completion } from "../queue/work/complete-work.ts";
+import { waitingNames } from "../store/mail/inbox.ts";
 import { errorMessage } from "../system/failure.ts";
+import { exists } from "../system/fs/read.ts";
 import { claimSection, completionSection, type Section, tokenSection } from "./agent-output.ts";
 
 /** What an agent is told once its work is completed. The completion stands, so nothing here may read as its failure. */
@@ -33,4 +35,16 @@ export async function insteadOfCompletion(project: Project, role: Role, forced?:
   const why =
     "Nothing was completed: this work was claimed for you but never shown to you. Do it, then run: swarmforge complete";
   return claimSection({ claimed, notices: [why, ...notices] });
+}
+
+/** Where the profile says so. Gives a notice if it fails, which does not undo the completion. */
+async function archiveOwnPane(project: Project, role: Role): Promise<string[]> {
+  const hasSource = process.env.SWARMFORGE_PANE_STUB !== undefined || exists(statePath(project.root, "socket"));
+  if (!project.profile.archivesPanes || !hasSource) return [];
+  try {
+    await (await import("../agents/tmux/panes.ts")).archivePanes(project, [role]);
+    return [];
+  } catch (error) {
+    return [`The pane was not archived: ${errorMessage(error)}.`];
+  }
 }

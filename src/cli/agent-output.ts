@@ -1,11 +1,12 @@
 // What agents read: upstream's tokens, one to a line, never coloured.
+
+import type { Role } from "../project/project.ts";
 import { priorityOf, rejectCommentOf, typeOf } from "../protocol/fields.ts";
+import type { ReceiveMode } from "../protocol/formats/roles-tsv.ts";
 import { header } from "../protocol/handoff.ts";
-import type { ReceiveMode } from "../protocol/roles.ts";
-import { acknowledge, type Claimed, type ClaimResult } from "../queue/claim.ts";
-import type { Completion } from "../queue/complete.ts";
-import type { Mail } from "../store/mail.ts";
-import type { Role } from "../store/project.ts";
+import { acknowledge, type Claimed, type ClaimResult } from "../queue/work/claim-work.ts";
+import type { Completion } from "../queue/work/complete-work.ts";
+import type { Mail } from "../store/mail/mail.ts";
 import { type Flag, usageError } from "./command.ts";
 import { linesToText, type Reply, reply } from "./reply.ts";
 

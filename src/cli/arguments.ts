@@ -1,7 +1,7 @@
 // citty accepts unknown flags and reads `-h` or `--no-x` as flags even where they are values, so it is given
 // only arguments that have been checked and put in one unambiguous form.
-import { didYouMean } from "../protocol/spelling.ts";
-import { quoted } from "../protocol/text.ts";
+import { didYouMean } from "../text/spelling.ts";
+import { quoted } from "../text/wording.ts";
 import { COMMON_FLAGS, type Command, type Flag } from "./command.ts";
 
 export interface Scan {

@@ -1,6 +1,6 @@
-import { actingRole } from "../store/acting-role.ts";
-import { requireRoot } from "../store/discovery.ts";
-import { loadProject, loadWritableProject, type Project, type Role } from "../store/project.ts";
+import { actingRole } from "../project/acting-worker.ts";
+import { requireRoot } from "../project/discovery.ts";
+import { loadProject, loadWritableProject, type Project, type Role } from "../project/project.ts";
 import type { CommonValues } from "./command.ts";
 
 export function projectToRead(flags: CommonValues): Project {

@@ -1,6 +1,6 @@
-import { inert } from "../protocol/text.ts";
 import { bestEffort } from "../system/failure.ts";
 import { isTerminal, STDERR, STDOUT, writeAll } from "../system/stdio.ts";
+import { inert } from "../text/wording.ts";
 
 /** A command's result in both forms. Only the one that is asked for is built. */
 export interface Reply {

@@ -1,6 +1,6 @@
 import { commandFor, SCRIPT_NAMES } from "../install/shims.ts";
-import { isOneOf } from "../protocol/roles.ts";
-import { quoted, shellWord } from "../protocol/text.ts";
+import { isOneOf } from "../text/spelling.ts";
+import { quoted, shellWord } from "../text/wording.ts";
 import { CATALOG } from "./catalog.ts";
 import { usageError } from "./command.ts";
 

@@ -1,8 +1,8 @@
-import { readStatus, type Status } from "../audit/status.ts";
+import { statePath } from "../project/layout.ts";
 import { isHandoffName } from "../protocol/names.ts";
-import { statePath } from "../store/layout.ts";
+import { readStatus, type Status } from "../report/status/status.ts";
 import { sleep } from "../system/clock.ts";
-import { FolderWatch } from "../system/watch.ts";
+import { FolderWatch } from "../system/fs/watch.ts";
 import type { CommonValues } from "./command.ts";
 import { projectToRead } from "./context.ts";
 import { linesToText, print } from "./reply.ts";

@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
+import { statePath } from "../project/layout.ts";
 import { pidIn } from "../store/daemon-state.ts";
-import { statePath } from "../store/layout.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
 import { eventually } from "../system/clock.ts";
-import { makeFolder } from "../system/durable.ts";
 import { Failure } from "../system/failure.ts";
+import { makeFolder } from "../system/fs/durable.ts";
 import { selfCommand } from "../system/processes.ts";
 import { alreadyRunning, refuseUpstreamDaemon } from "./sole-daemon.ts";
 

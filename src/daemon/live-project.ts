@@ -1,10 +1,10 @@
-import type { Config } from "../protocol/config.ts";
-import type { RoleRow } from "../protocol/roles.ts";
-import { describeProblem, type Problem } from "../protocol/text.ts";
-import { scriptsFolder, statePath } from "../store/layout.ts";
-import { assembleProject, type Project, readConfig, readRoles } from "../store/project.ts";
+import { scriptsFolder, statePath } from "../project/layout.ts";
+import { assembleProject, type Project, readConfig, readRoles } from "../project/project.ts";
+import type { Config } from "../protocol/formats/config-json.ts";
+import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { bestEffort, errorMessage } from "../system/failure.ts";
-import { statOf } from "../system/read.ts";
+import { statOf } from "../system/fs/read.ts";
+import { describeProblem, type Problem } from "../text/wording.ts";
 import type { DaemonLog } from "./log.ts";
 
 /** The project as its files now describe it. A broken edit keeps that file's last good version, and is logged. */

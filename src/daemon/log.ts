@@ -1,9 +1,9 @@
 import { appendFileSync, renameSync } from "node:fs";
-import { oneLine } from "../protocol/text.ts";
+import { statePath } from "../project/layout.ts";
 import { instant } from "../protocol/time.ts";
-import { statePath } from "../store/layout.ts";
 import { bestEffort } from "../system/failure.ts";
-import { MIB, statOf } from "../system/read.ts";
+import { MIB, statOf } from "../system/fs/read.ts";
+import { oneLine } from "../text/wording.ts";
 
 /** The log and its one predecessor together stay near twice this. */
 const ROTATE_BYTES = 4 * MIB;

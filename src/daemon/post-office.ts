@@ -1,13 +1,13 @@
-import { dropOrphanTokens } from "../store/first-offer.ts";
-import { unfinishedEntries } from "../store/journal.ts";
+import { archivePanes } from "../agents/tmux/panes.ts";
+import type { Project, Role } from "../project/project.ts";
+import { unfinishedEntries } from "../store/journal/journal.ts";
 import { withQueue } from "../store/locks.ts";
-import { archivePanes } from "../store/panes.ts";
-import type { Project, Role } from "../store/project.ts";
+import { dropOrphanTokens } from "../store/mail/vouchers.ts";
 import { bestEffort, errorMessage } from "../system/failure.ts";
-import { Courier, type Delivered } from "./courier.ts";
 import { LiveProject } from "./live-project.ts";
 import { DaemonLog, type Echo } from "./log.ts";
-import { Waker } from "./waker.ts";
+import { Courier, type Delivered } from "./services/courier.ts";
+import { Waker } from "./services/waker.ts";
 
 /** The parts that the daemon and `--once` share, wired together. */
 export class PostOffice {

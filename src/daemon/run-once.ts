@@ -1,10 +1,10 @@
-import { statePath } from "../store/layout.ts";
+import { statePath } from "../project/layout.ts";
+import type { Project } from "../project/project.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
-import { scanOutboxes } from "../store/outboxes.ts";
-import type { Project } from "../store/project.ts";
+import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { sleep, uptime } from "../system/clock.ts";
-import { makeFolder } from "../system/durable.ts";
 import { Failure } from "../system/failure.ts";
+import { makeFolder } from "../system/fs/durable.ts";
 import type { Echo } from "./log.ts";
 import { PostOffice } from "./post-office.ts";
 import { refuseUpstreamDaemon } from "./sole-daemon.ts";

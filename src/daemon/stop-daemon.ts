@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
+import { statePath } from "../project/layout.ts";
 import { daemonInfo, pidIn } from "../store/daemon-state.ts";
-import { statePath } from "../store/layout.ts";
 import { sleep, uptime } from "../system/clock.ts";
-import { discard } from "../system/durable.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
+import { discard } from "../system/fs/durable.ts";
 import { runningProgram, signal } from "../system/processes.ts";
 
 const GRACE_MS = 5000;

@@ -1,19 +1,19 @@
 import { lstatSync } from "node:fs";
-import { readLiveState } from "../audit/live-state.ts";
-import { findStalls } from "../audit/stalls.ts";
-import { pathsInFlux } from "../store/journal.ts";
-import type { Project } from "../store/project.ts";
+import type { Project } from "../project/project.ts";
+import { readLiveState } from "../report/status/live-state.ts";
+import { findStalls } from "../report/status/stalls.ts";
+import { pathsInFlux } from "../store/journal/journal.ts";
 import { sleep } from "../system/clock.ts";
 import { bestEffort } from "../system/failure.ts";
-import { STILL_MS } from "../system/stillness.ts";
-import { checkConfiguration, checkWorktrees } from "./check-configuration.ts";
-import { checkCopies } from "./check-copies.ts";
-import { checkPhantoms } from "./check-phantoms.ts";
-import { checkBoard, checkCommits, checkTrails } from "./check-tasks.ts";
-import { checkTree } from "./check-tree.ts";
+import { STILL_MS } from "../system/fs/stillness.ts";
+import { checkConfiguration, checkWorktrees } from "./checks/configuration.ts";
+import { checkCopies } from "./checks/copies.ts";
+import { checkPhantoms } from "./checks/phantoms.ts";
+import { takeSnapshot } from "./checks/snapshot.ts";
+import { checkBoard, checkCommits, checkTrails } from "./checks/tasks.ts";
+import { checkTree } from "./checks/tree.ts";
 import { CODES } from "./codes.ts";
 import { type Finding, finding } from "./finding.ts";
-import { takeSnapshot } from "./snapshot.ts";
 
 export interface Examination {
   project?: Project;

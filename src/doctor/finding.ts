@@ -1,5 +1,5 @@
-import type { Mailbox } from "../store/layout.ts";
-import type { Role } from "../store/project.ts";
+import type { Mailbox } from "../project/layout.ts";
+import type { Role } from "../project/project.ts";
 import { CODES, type Code, type CodeRule, type Severity } from "./codes.ts";
 
 export interface Finding {

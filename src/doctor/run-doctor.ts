@@ -1,6 +1,6 @@
 import { relative } from "@std/path";
-import { compareText } from "../protocol/text.ts";
 import { errorMessage } from "../system/failure.ts";
+import { compareText } from "../text/wording.ts";
 import { CODES, type Code, type CodeRule, SEVERITIES, type Severity } from "./codes.ts";
 import { type Examination, examine, type OnProgress } from "./examine.ts";
 import type { Finding } from "./finding.ts";
@@ -56,7 +56,7 @@ export async function runDoctor(root: string, mode: "check" | "plan" | "fix", on
       (item) => repairFor(item) && !tried.has(`${item.code} ${item.path}`),
     );
     if (!project || due.length === 0) break;
-    const { inRepairOrder, repair } = await import("./repairs.ts");
+    const { inRepairOrder, repair } = await import("./repairs/repairs.ts");
     for (const item of inRepairOrder(due)) {
       tried.add(`${item.code} ${item.path}`);
       try {

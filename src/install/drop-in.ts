@@ -1,15 +1,15 @@
 import { relative } from "@std/path";
+import { scriptsFolder, statePath } from "../project/layout.ts";
+import { loadWritableProject, readConfig, refuseOtherProtocol, refuseProblems } from "../project/project.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
 import { upstreamDaemonPid } from "../store/daemon-state.ts";
-import { scriptsFolder, statePath } from "../store/layout.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
-import { freeInboxPath, isFolder } from "../store/mail.ts";
-import { loadWritableProject, readConfig, refuseOtherProtocol, refuseProblems } from "../store/project.ts";
-import { moveDurably, removeDurably, writeDurably } from "../system/durable.ts";
+import { freeInboxPath, isFolder } from "../store/mail/mail.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
-import { queryGit } from "../system/git.ts";
-import { gitFolderOf } from "../system/git-layout.ts";
-import { exists, listNames, readText, realPath, statOf } from "../system/read.ts";
+import { moveDurably, removeDurably, writeDurably } from "../system/fs/durable.ts";
+import { exists, listNames, readText, realPath, statOf } from "../system/fs/read.ts";
+import { queryGit } from "../system/git/git.ts";
+import { gitFolderOf } from "../system/git/layout.ts";
 import { excludeState, recordProfile } from "./settings.ts";
 import { EXECUTABLE, SCRIPT_NAMES, shimTargets, shimText } from "./shims.ts";
 

@@ -1,17 +1,25 @@
 import { resolve } from "@std/path";
-import { CONF_PATH, newRow, parseConf } from "../protocol/conf.ts";
+import { STANDARD_FOLDERS, statePath } from "../project/layout.ts";
+import {
+  loadWritableProject,
+  type Project,
+  type Role,
+  refuseOtherProtocol,
+  refuseProblems,
+} from "../project/project.ts";
+import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
+import { livesInRoot, RECEIVE_MODES, renderRoles, roleListProblems } from "../protocol/formats/roles-tsv.ts";
+import { CONF_PATH, newRow, parseConf } from "../protocol/formats/swarmforge-conf.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
-import { isOneOf, livesInRoot, RECEIVE_MODES, type RoleRow, renderRoles, roleListProblems } from "../protocol/roles.ts";
-import { hasControlCharacter, quoted } from "../protocol/text.ts";
-import { heldWork, waitingNames } from "../store/inbox.ts";
-import { STANDARD_FOLDERS, statePath } from "../store/layout.ts";
-import { scanOutboxes } from "../store/outboxes.ts";
-import { loadWritableProject, type Project, type Role, refuseOtherProtocol, refuseProblems } from "../store/project.ts";
-import { makeFolder, moveDurably, removeDurably, writeDurably } from "../system/durable.ts";
+import { heldWork, waitingNames } from "../store/mail/inbox.ts";
+import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { Failure } from "../system/failure.ts";
-import { changeWithGit, queryGit, resolveCommit } from "../system/git.ts";
-import { gitFolderOf } from "../system/git-layout.ts";
-import { exists, listNames, readText } from "../system/read.ts";
+import { makeFolder, moveDurably, removeDurably, writeDurably } from "../system/fs/durable.ts";
+import { exists, listNames, readText } from "../system/fs/read.ts";
+import { changeWithGit, queryGit, resolveCommit } from "../system/git/git.ts";
+import { gitFolderOf } from "../system/git/layout.ts";
+import { isOneOf } from "../text/spelling.ts";
+import { hasControlCharacter, quoted } from "../text/wording.ts";
 import { excludeState, recordProfile } from "./settings.ts";
 
 export interface InitOptions {

@@ -1,9 +1,9 @@
+import { statePath } from "../project/layout.ts";
+import { readConfig, refuseProblems } from "../project/project.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
-import { statePath } from "../store/layout.ts";
-import { readConfig, refuseProblems } from "../store/project.ts";
-import { writeDurably } from "../system/durable.ts";
-import { commonFolderOf } from "../system/git-layout.ts";
-import { readText } from "../system/read.ts";
+import { writeDurably } from "../system/fs/durable.ts";
+import { readText } from "../system/fs/read.ts";
+import { commonFolderOf } from "../system/git/layout.ts";
 
 /** Keeps runtime state out of git, in every worktree, without touching a tracked file. */
 export function excludeState(gitFolder: string): void {

@@ -1,9 +1,9 @@
 import type { ProfileName } from "../protocol/profiles.ts";
-import { shellWord } from "../protocol/text.ts";
-import { writeDurably } from "../system/durable.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
+import { writeDurably } from "../system/fs/durable.ts";
+import { exists, readText } from "../system/fs/read.ts";
 import { selfCommand } from "../system/processes.ts";
-import { exists, readText } from "../system/read.ts";
+import { shellWord } from "../text/wording.ts";
 
 /** Upstream's script names, and the arguments that do their job. The `.bb` files that `bb` itself loads stay as they are. */
 export const SCRIPT_NAMES: Record<string, string> = {

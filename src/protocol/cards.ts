@@ -1,5 +1,6 @@
+import { filledLines, tabbedCells } from "../text/lines.ts";
+import { characterCount, hasControlCharacter, quoted } from "../text/wording.ts";
 import { TEXT_LIMIT } from "./fields.ts";
-import { characterCount, filledLines, hasControlCharacter, quoted, tabbedCells } from "./text.ts";
 import { microStamp } from "./time.ts";
 
 export const DONE_LANE = "done";

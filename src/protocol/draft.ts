@@ -1,6 +1,6 @@
+import { filledLines } from "../text/lines.ts";
 import { splitHeaderLine } from "./handoff.ts";
 import { ruleFor } from "./headers.ts";
-import { filledLines } from "./text.ts";
 
 export const DRAFT_LIMIT = 1024 * 1024;
 

@@ -1,5 +1,5 @@
+import { hasControlCharacter, type Problem } from "../text/wording.ts";
 import { type HeaderName, type HeaderValues, isAllowedAt, type OwnedBy, RULES, ruleFor } from "./headers.ts";
-import { hasControlCharacter, type Problem } from "./text.ts";
 
 export const HANDOFF_LIMIT = 8 * 1024 * 1024;
 

@@ -1,10 +1,11 @@
+import { didYouMean, isOneOf } from "../text/spelling.ts";
+import { characterCount, hasControlCharacter, type Problem, quoted } from "../text/wording.ts";
 import { type Draft, type DraftField, opensBlock } from "./draft.ts";
 import { DEFAULT_PRIORITY, isCommitHash, parsePriority, splitRecipients, TEXT_LIMIT } from "./fields.ts";
+import type { RoleRow } from "./formats/roles-tsv.ts";
+import { findRole } from "./formats/roles-tsv.ts";
 import { appliesTo, HANDOFF_TYPES, type HandoffType, RULES, ruleFor } from "./headers.ts";
 import type { Profile } from "./profiles.ts";
-import { findRole, isOneOf, type RoleRow } from "./roles.ts";
-import { didYouMean } from "./spelling.ts";
-import { characterCount, hasControlCharacter, type Problem, quoted } from "./text.ts";
 
 /** A draft's meaning. Whatever is missing or unusable is absent here and explained in `problems`. */
 export interface Request {

@@ -1,9 +1,9 @@
+import { didYouMean } from "../text/spelling.ts";
+import { quoted } from "../text/wording.ts";
 import { isCutOff } from "./bodies.ts";
 import { isApproved, isGitHandoff, recipientsOf } from "./fields.ts";
+import { findRole, masterOf, type RoleRow } from "./formats/roles-tsv.ts";
 import { type Handoff, header } from "./handoff.ts";
-import { findRole, masterOf, type RoleRow } from "./roles.ts";
-import { didYouMean } from "./spelling.ts";
-import { quoted } from "./text.ts";
 
 export type Route<R> = { recipients: R[]; fault?: undefined } | { fault: string };
 

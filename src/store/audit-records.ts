@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { type AuditCandidate, parseAuditRecord, renderAuditRecord } from "../protocol/audit-record.ts";
+import { statePath } from "../project/layout.ts";
+import { type AuditCandidate, parseAuditRecord, renderAuditRecord } from "../protocol/formats/audit-record.ts";
 import { bestEffort } from "../system/failure.ts";
-import { withLock } from "../system/lock.ts";
-import { listNames, readText } from "../system/read.ts";
-import { statePath } from "./layout.ts";
-import { folderOf } from "./mail.ts";
-import type { Step } from "./steps.ts";
+import { withLock } from "../system/fs/lock.ts";
+import { listNames, readText } from "../system/fs/read.ts";
+import type { Step } from "./journal/steps.ts";
+import { folderOf } from "./mail/mail.ts";
 
 export function sha256(text: string): string {
   return createHash("sha256").update(text).digest("hex");

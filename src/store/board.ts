@@ -1,8 +1,8 @@
+import { statePath } from "../project/layout.ts";
 import { type BoardRow, type Card, parseBoard, renderBoard, rowOf } from "../protocol/cards.ts";
-import { writeDurably } from "../system/durable.ts";
-import { withLock } from "../system/lock.ts";
-import { MIB, readText } from "../system/read.ts";
-import { statePath } from "./layout.ts";
+import { writeDurably } from "../system/fs/durable.ts";
+import { withLock } from "../system/fs/lock.ts";
+import { MIB, readText } from "../system/fs/read.ts";
 
 export function readBoardText(root: string): string | undefined {
   return readText(statePath(root, "cards"), 64 * MIB);

@@ -1,8 +1,8 @@
 import { basename, isAbsolute, resolve } from "@std/path";
-import type { Obstacle, WakeCause } from "../protocol/wake-policy.ts";
+import { statePath } from "../project/layout.ts";
+import type { Obstacle, WakeCause } from "../protocol/wake.ts";
 import { bestEffort } from "../system/failure.ts";
-import { readText, realPath, statOf } from "../system/read.ts";
-import { statePath } from "./layout.ts";
+import { readText, realPath, statOf } from "../system/fs/read.ts";
 import { isOurDaemonRunning, lockPath } from "./locks.ts";
 
 export const STALE_HEARTBEAT_MS = 15_000;

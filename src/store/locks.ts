@@ -1,7 +1,7 @@
-import { isLocked, type Lock, lock, withLock } from "../system/lock.ts";
-import { recover } from "./journal.ts";
-import { statePath } from "./layout.ts";
-import type { Role } from "./project.ts";
+import { statePath } from "../project/layout.ts";
+import type { Role } from "../project/project.ts";
+import { isLocked, type Lock, lock, withLock } from "../system/fs/lock.ts";
+import { recover } from "./journal/journal.ts";
 
 export function lockPath(root: string, name: string): string {
   return `${statePath(root, "locks")}/${name}`;

@@ -2,12 +2,12 @@
 import { copyFileSync, mkdirSync, readdirSync, renameSync, statSync } from "node:fs";
 import { runDoctor } from "../../src/doctor/run-doctor.ts";
 import { install, uninstall } from "../../src/install/drop-in.ts";
-import { createCard, deleteCard, moveCard, newTask } from "../../src/queue/edit-board.ts";
-import { approve } from "../../src/queue/holds.ts";
-import { reject } from "../../src/queue/reject.ts";
-import { release } from "../../src/queue/release.ts";
-import { retry } from "../../src/queue/retry.ts";
-import { withdraw } from "../../src/queue/withdraw.ts";
+import { release } from "../../src/queue/admin/release.ts";
+import { retry } from "../../src/queue/admin/retry.ts";
+import { withdraw } from "../../src/queue/admin/withdraw.ts";
+import { approve } from "../../src/queue/approval/holds.ts";
+import { reject } from "../../src/queue/approval/reject.ts";
+import { createCard, deleteCard, moveCard, newTask } from "../../src/queue/board/edit-cards.ts";
 import { edit, read, write } from "../support/scratch.ts";
 import { handWritten } from "../support/swarm.ts";
 

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
-import { approve, heldMail } from "../../src/queue/holds.ts";
+import { approve, heldMail } from "../../src/queue/approval/holds.ts";
 import { readCards } from "../../src/store/board.ts";
-import { disk } from "../../src/system/disk.ts";
+import { disk } from "../../src/system/fs/disk.ts";
 import { subjectOf, unlessRefused } from "../support/in-process.ts";
 import { ModelDisk, materialise } from "./model-disk.ts";
 

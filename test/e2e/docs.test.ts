@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { CATALOG } from "../../src/cli/catalog.ts";
 import { CODES } from "../../src/doctor/codes.ts";
 import { RULES } from "../../src/protocol/headers.ts";
-import { shellWord } from "../../src/protocol/text.ts";
+import { shellWord } from "../../src/text/wording.ts";
 import { CHECKOUT, ENV, exec, PROGRAM, swarmforge } from "../support/program.ts";
 import { onCleanUp, read, scratchFolder, write } from "../support/scratch.ts";
 import { makeRepository } from "../support/swarm.ts";

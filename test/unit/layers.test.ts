@@ -5,7 +5,9 @@ import { CHECKOUT } from "../support/program.ts";
 import { read } from "../support/scratch.ts";
 
 const SOURCE = `${CHECKOUT}/src`;
-const LAYERS = ["main.ts", "cli", "daemon", "doctor", "audit", "install", "queue", "store", "protocol", "system"];
+const LAYERS = "main.ts cli daemon doctor report install app agents queue store project protocol system text".split(
+  " ",
+);
 const FILES = readdirSync(SOURCE, { recursive: true }).filter(
   (file) => file.endsWith(".ts") && !file.endsWith(".d.ts"),
 );
@@ -29,7 +31,7 @@ test("imports go down the layers only", () => {
 
 test("the protocol is pure", () => {
   const imports = FILES.filter((file) => file.startsWith("protocol/")).flatMap((file) => importsOf(file));
-  expect(imports.filter((name) => !name.startsWith("protocol/"))).toEqual([]);
+  expect(imports.filter((name) => !/^(protocol|text)\//.test(name))).toEqual([]);
 });
 
 test.each(["submit", "claim", "complete"])(
@@ -45,6 +47,6 @@ test.each(["submit", "claim", "complete"])(
       "node:buffer",
       "node:fs",
     ]);
-    expect([...loaded].filter((name) => /^(daemon|doctor|audit|install|cli\/views)\//.test(name))).toEqual([]);
+    expect([...loaded].filter((name) => /^(daemon|doctor|report|install|cli\/views)\//.test(name))).toEqual([]);
   },
 );

@@ -1,15 +1,15 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { isSameCandidate, parseAuditRecord, renderAuditRecord } from "../../src/protocol/audit-record.ts";
 import { parseBoard, renderBoard, rowOf } from "../../src/protocol/cards.ts";
-import { parseConf } from "../../src/protocol/conf.ts";
-import { parseConfig } from "../../src/protocol/config.ts";
 import { parseDraft } from "../../src/protocol/draft.ts";
+import { isSameCandidate, parseAuditRecord, renderAuditRecord } from "../../src/protocol/formats/audit-record.ts";
+import { parseConfig } from "../../src/protocol/formats/config-json.ts";
+import { parseRoles, renderRoles, roleNameProblem } from "../../src/protocol/formats/roles-tsv.ts";
+import { parseConf } from "../../src/protocol/formats/swarmforge-conf.ts";
 import { header, identityOf, inboxCopy, parseHandoff, renderHandoff, withHeaders } from "../../src/protocol/handoff.ts";
 import { copyName, frontName, parseName, submitId, submitName } from "../../src/protocol/names.ts";
 import { PROFILES } from "../../src/protocol/profiles.ts";
 import { interpretDraft } from "../../src/protocol/request.ts";
-import { parseRoles, renderRoles, roleNameProblem } from "../../src/protocol/roles.ts";
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 20270102, numRuns: 2000 });
 

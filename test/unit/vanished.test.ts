@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
-import { deliverBurst } from "../../src/queue/deliver.ts";
-import { scanOutboxes } from "../../src/store/outboxes.ts";
-import { Stillness } from "../../src/system/stillness.ts";
+import { deliverBurst } from "../../src/queue/deliver/deliver.ts";
+import { scanOutboxes } from "../../src/store/mail/outboxes.ts";
+import { Stillness } from "../../src/system/fs/stillness.ts";
 import { Queue, subjectOf } from "../support/in-process.ts";
 
 test("a file that vanishes between the scan and its delivery holds up nothing", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { isBareShell, showsDialog } from "../../src/protocol/screen.ts";
-import { retryDelayMs } from "../../src/protocol/wake-policy.ts";
+import { isBareShell, showsDialog } from "../../src/agents/tmux/screen.ts";
+import { retryDelayMs } from "../../src/protocol/wake.ts";
 
 test("the back-off doubles up to five minutes", () => {
   expect([1, 2, 3, 4, 5, 6, 2000].map((attempts) => retryDelayMs(attempts, 15) / 1000)).toEqual([

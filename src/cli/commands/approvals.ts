@@ -1,7 +1,8 @@
 import { header } from "../../protocol/handoff.ts";
 import { stemOf } from "../../protocol/names.ts";
-import { duration, parseInstant } from "../../protocol/time.ts";
-import { heldMail } from "../../queue/holds.ts";
+import { parseInstant } from "../../protocol/time.ts";
+import { heldMail } from "../../queue/approval/holds.ts";
+import { duration } from "../../text/duration.ts";
 import { command } from "../command.ts";
 import { projectToRead } from "../context.ts";
 import { reply } from "../reply.ts";

@@ -1,5 +1,5 @@
-import { approve } from "../../queue/holds.ts";
-import { daemonNotice } from "../../queue/submit.ts";
+import { approve } from "../../queue/approval/holds.ts";
+import { daemonNotice } from "../../queue/send/send.ts";
 import { command } from "../command.ts";
 import { projectToChange } from "../context.ts";
 import { reply } from "../reply.ts";

@@ -1,15 +1,22 @@
+import { requireRoot, rootOrCheckout } from "../../project/discovery.ts";
+import { statePath } from "../../project/layout.ts";
+import { loadProject, loadWritableProject } from "../../project/project.ts";
 import type { Card } from "../../protocol/cards.ts";
 import { DONE_LANE } from "../../protocol/cards.ts";
-import { findRole } from "../../protocol/roles.ts";
-import { didYouMean } from "../../protocol/spelling.ts";
-import { quoted } from "../../protocol/text.ts";
-import { boardError, createCard, deleteCard, incrementAudit, moveCard, soleMaster } from "../../queue/edit-board.ts";
+import { findRole } from "../../protocol/formats/roles-tsv.ts";
+import {
+  boardError,
+  createCard,
+  deleteCard,
+  incrementAudit,
+  moveCard,
+  soleMaster,
+} from "../../queue/board/edit-cards.ts";
 import { brokenRowNotices, readBoardText, readCards } from "../../store/board.ts";
-import { requireRoot, rootOrCheckout } from "../../store/discovery.ts";
-import { statePath } from "../../store/layout.ts";
-import { loadProject, loadWritableProject } from "../../store/project.ts";
 import { bestEffort } from "../../system/failure.ts";
-import { exists } from "../../system/read.ts";
+import { exists } from "../../system/fs/read.ts";
+import { didYouMean } from "../../text/spelling.ts";
+import { quoted } from "../../text/wording.ts";
 import { type CommonValues, command } from "../command.ts";
 import { projectToChange, projectToRead } from "../context.ts";
 import { type Reply, reply } from "../reply.ts";
@@ -44,7 +51,7 @@ const writable = (flags: CommonValues): string => boardRoot(flags, loadWritableP
 async function archive(flags: CommonValues, lanes: (root: string) => string[]): Promise<Reply> {
   const project = projectToChange(flags);
   const roles = [...new Set(lanes(project.root))].flatMap((lane) => findRole(project.roles, lane) ?? []);
-  await (await import("../../store/panes.ts")).archivePanes(project, roles);
+  await (await import("../../agents/tmux/panes.ts")).archivePanes(project, roles);
   return { text: () => [], json: () => ({ roles: roles.map(({ name }) => name) }) };
 }
 

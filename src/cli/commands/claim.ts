@@ -1,4 +1,4 @@
-import { claim } from "../../queue/claim.ts";
+import { claim } from "../../queue/work/claim-work.ts";
 import { attend } from "../../store/locks.ts";
 import { claimSection, forcedMode, MODE_FLAGS, tellAgent } from "../agent-output.ts";
 import { command, usageError } from "../command.ts";
@@ -23,7 +23,7 @@ export default command({
     attend(project.root, role);
     const timeoutMs = Number(flags.timeout ?? Number.POSITIVE_INFINITY) * 1000;
     const result = flags.wait
-      ? await (await import("../../queue/await-claim.ts")).awaitClaim(project, role, forced, timeoutMs)
+      ? await (await import("../../queue/work/await-work.ts")).awaitClaim(project, role, forced, timeoutMs)
       : await claim(project, role, forced);
     tellAgent(flags, role, [claimSection(result)]);
   },

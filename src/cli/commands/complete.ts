@@ -1,4 +1,4 @@
-import { complete } from "../../queue/complete.ts";
+import { complete } from "../../queue/work/complete-work.ts";
 import { attend } from "../../store/locks.ts";
 import { afterCompletion, insteadOfCompletion } from "../after-completion.ts";
 import { forcedMode, MODE_FLAGS, tellAgent } from "../agent-output.ts";

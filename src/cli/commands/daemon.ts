@@ -1,8 +1,8 @@
 import { isatty } from "node:tty";
 import type { Echo } from "../../daemon/log.ts";
-import { oneLine } from "../../protocol/text.ts";
 import { instant } from "../../protocol/time.ts";
 import { STDERR } from "../../system/stdio.ts";
+import { oneLine } from "../../text/wording.ts";
 import { command, usageError } from "../command.ts";
 import { projectToChange } from "../context.ts";
 import { reply } from "../reply.ts";

@@ -1,5 +1,5 @@
 import { type Report, runDoctor } from "../../doctor/run-doctor.ts";
-import { rootOrCheckout } from "../../store/discovery.ts";
+import { rootOrCheckout } from "../../project/discovery.ts";
 import { isTerminal, STDERR } from "../../system/stdio.ts";
 import { command, usageError } from "../command.ts";
 import { reply } from "../reply.ts";

@@ -1,9 +1,9 @@
 import { dirname, resolve } from "@std/path";
+import { findRoot } from "../../project/discovery.ts";
+import { loadWritableProject } from "../../project/project.ts";
 import { RULES } from "../../protocol/headers.ts";
-import { readHeader, setHeader } from "../../queue/edit-header.ts";
-import { findRoot } from "../../store/discovery.ts";
-import { loadWritableProject } from "../../store/project.ts";
-import { realPath } from "../../system/read.ts";
+import { readHeader, setHeader } from "../../queue/admin/edit-header.ts";
+import { realPath } from "../../system/fs/read.ts";
 import { command, usageError } from "../command.ts";
 import { reply } from "../reply.ts";
 

@@ -1,6 +1,6 @@
 import { init } from "../../install/init.ts";
+import { rootOrCheckout } from "../../project/discovery.ts";
 import { PROFILE_NAMES } from "../../protocol/profiles.ts";
-import { rootOrCheckout } from "../../store/discovery.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 

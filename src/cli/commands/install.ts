@@ -1,6 +1,6 @@
 import { install } from "../../install/drop-in.ts";
+import { rootOrCheckout } from "../../project/discovery.ts";
 import { PROFILE_NAMES } from "../../protocol/profiles.ts";
-import { rootOrCheckout } from "../../store/discovery.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 import { dropInView } from "../views/drop-in.ts";

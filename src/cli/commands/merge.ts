@@ -1,8 +1,8 @@
+import { findRoot, startFolder } from "../../project/discovery.ts";
 import { isCommitHash } from "../../protocol/fields.ts";
-import { hasControlCharacter, quoted } from "../../protocol/text.ts";
-import { goneMessage, merge, mergeAll } from "../../queue/merge.ts";
-import { findRoot, startFolder } from "../../store/discovery.ts";
+import { goneMessage, merge, mergeAll } from "../../queue/work/merge-commits.ts";
 import { errorCode, Failure } from "../../system/failure.ts";
+import { hasControlCharacter, quoted } from "../../text/wording.ts";
 import { type CommonValues, command, usageError } from "../command.ts";
 import { actor } from "../context.ts";
 import { reply } from "../reply.ts";

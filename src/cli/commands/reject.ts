@@ -1,4 +1,4 @@
-import { reject } from "../../queue/reject.ts";
+import { reject } from "../../queue/approval/reject.ts";
 import { command } from "../command.ts";
 import { projectToChange } from "../context.ts";
 import { reply } from "../reply.ts";

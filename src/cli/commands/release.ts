@@ -1,4 +1,4 @@
-import { release } from "../../queue/release.ts";
+import { release } from "../../queue/admin/release.ts";
 import { command } from "../command.ts";
 import { actor } from "../context.ts";
 import { reply } from "../reply.ts";

@@ -1,5 +1,5 @@
-import { retry } from "../../queue/retry.ts";
-import { daemonNotice } from "../../queue/submit.ts";
+import { retry } from "../../queue/admin/retry.ts";
+import { daemonNotice } from "../../queue/send/send.ts";
 import { Failure } from "../../system/failure.ts";
 import { command, usageError } from "../command.ts";
 import { projectToChange } from "../context.ts";

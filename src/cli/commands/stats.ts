@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { basename } from "@std/path";
-import { readHistory, statsOf } from "../../audit/stats.ts";
+import { readHistory, statsOf } from "../../report/stats.ts";
 import { command } from "../command.ts";
 import { projectToRead } from "../context.ts";
 import { reply } from "../reply.ts";

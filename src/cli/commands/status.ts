@@ -1,4 +1,4 @@
-import { readStatus } from "../../audit/status.ts";
+import { readStatus } from "../../report/status/status.ts";
 import { command } from "../command.ts";
 import { projectToRead } from "../context.ts";
 import { reply } from "../reply.ts";

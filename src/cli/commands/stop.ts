@@ -1,5 +1,5 @@
 import { stopDaemon } from "../../daemon/stop-daemon.ts";
-import { rootOrCheckout } from "../../store/discovery.ts";
+import { rootOrCheckout } from "../../project/discovery.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 

@@ -1,5 +1,5 @@
-import { draftFromFile, draftFromFlags, draftFromStandardInput } from "../../queue/draft-source.ts";
-import { submit } from "../../queue/submit.ts";
+import { draftFromFile, draftFromFlags, draftFromStandardInput } from "../../queue/send/draft-source.ts";
+import { submit } from "../../queue/send/send.ts";
 import { afterCompletion } from "../after-completion.ts";
 import { type Section, tellAgent } from "../agent-output.ts";
 import { command, usageError } from "../command.ts";

@@ -1,5 +1,5 @@
-import { newTask } from "../../queue/edit-board.ts";
-import { daemonNotice } from "../../queue/submit.ts";
+import { newTask } from "../../queue/board/edit-cards.ts";
+import { daemonNotice } from "../../queue/send/send.ts";
 import { command } from "../command.ts";
 import { projectToChange } from "../context.ts";
 import { reply } from "../reply.ts";

@@ -1,4 +1,4 @@
-import { traceOf } from "../../audit/trace.ts";
+import { traceOf } from "../../report/trace/trace.ts";
 import { command } from "../command.ts";
 import { projectToRead } from "../context.ts";
 import { reply } from "../reply.ts";

@@ -1,5 +1,5 @@
 import { uninstall } from "../../install/drop-in.ts";
-import { rootOrCheckout } from "../../store/discovery.ts";
+import { rootOrCheckout } from "../../project/discovery.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 import { dropInView } from "../views/drop-in.ts";

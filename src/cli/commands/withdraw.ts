@@ -1,4 +1,4 @@
-import { withdraw } from "../../queue/withdraw.ts";
+import { withdraw } from "../../queue/admin/withdraw.ts";
 import { command } from "../command.ts";
 import { projectToChange } from "../context.ts";
 import { reply } from "../reply.ts";

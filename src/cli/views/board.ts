@@ -1,6 +1,6 @@
+import type { Project } from "../../project/project.ts";
 import { DONE_LANE } from "../../protocol/cards.ts";
 import { brokenRowNotices, readCards } from "../../store/board.ts";
-import type { Project } from "../../store/project.ts";
 import type { Reply } from "../reply.ts";
 import { fit, paint, screenWidth } from "./terminal.ts";
 

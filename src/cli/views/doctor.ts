@@ -1,7 +1,7 @@
 import { relative, resolve } from "@std/path";
 import type { Severity } from "../../doctor/codes.ts";
 import type { Report, ReportedFinding } from "../../doctor/run-doctor.ts";
-import { oneLine, plural } from "../../protocol/text.ts";
+import { oneLine, plural } from "../../text/wording.ts";
 import { paint, remedyLines, type Style, wrap } from "./terminal.ts";
 
 const SHOWN_PER_CODE = 5;

@@ -1,7 +1,7 @@
 import { dirname, relative } from "@std/path";
 import type { DropIn, FileChange } from "../../install/drop-in.ts";
-import { plural } from "../../protocol/text.ts";
-import { nameOf } from "../../store/mail.ts";
+import { nameOf } from "../../store/mail/mail.ts";
+import { plural } from "../../text/wording.ts";
 import type { Reply } from "../reply.ts";
 
 const DONE: Record<FileChange["action"], string> = {

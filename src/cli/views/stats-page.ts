@@ -1,6 +1,7 @@
-import type { History, Stats, Stint } from "../../audit/stats.ts";
-import { oneLine } from "../../protocol/text.ts";
-import { duration, instant } from "../../protocol/time.ts";
+import { instant } from "../../protocol/time.ts";
+import type { History, Stats, Stint } from "../../report/stats.ts";
+import { duration } from "../../text/duration.ts";
+import { oneLine } from "../../text/wording.ts";
 import { bottleneckText, periodText, STAT_TITLES, statCells, timeShare } from "./stats.ts";
 import { PAGE_SCRIPT, PAGE_STYLE } from "./stats-page-style.ts";
 

@@ -1,6 +1,7 @@
-import type { RoleStats, Stats } from "../../audit/stats.ts";
-import { plural } from "../../protocol/text.ts";
-import { duration, parseInstant } from "../../protocol/time.ts";
+import { parseInstant } from "../../protocol/time.ts";
+import type { RoleStats, Stats } from "../../report/stats.ts";
+import { duration } from "../../text/duration.ts";
+import { plural } from "../../text/wording.ts";
 import { paint, table, wrap } from "./terminal.ts";
 
 export const STAT_TITLES = ["Done", "Per hour", "Waiting", "Wait", "Wait p95", "Work", "Work p95"];

@@ -1,6 +1,7 @@
-import type { RoleStatus, Status } from "../../audit/status.ts";
-import { plural, shellWord } from "../../protocol/text.ts";
-import { duration, parseInstant } from "../../protocol/time.ts";
+import { parseInstant } from "../../protocol/time.ts";
+import type { RoleStatus, Status } from "../../report/status/status.ts";
+import { duration } from "../../text/duration.ts";
+import { plural, shellWord } from "../../text/wording.ts";
 import { type Cell, paint, remedyLines, table, wrap } from "./terminal.ts";
 
 const SHOWN = 8;

@@ -1,8 +1,8 @@
 // Laying out text for people. Users' text goes through `fit` or `wrap`, which make it inert, before it is painted.
 import { isatty } from "node:tty";
 import stringWidth from "string-width";
-import { oneLine } from "../../protocol/text.ts";
 import { STDOUT } from "../../system/stdio.ts";
+import { oneLine } from "../../text/wording.ts";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 export type Style = keyof typeof STYLES;

@@ -1,7 +1,8 @@
-import type { Trace, TracedHop, TraceEvent } from "../../audit/trace.ts";
-import { plural } from "../../protocol/text.ts";
-import { duration, instant, parseInstant } from "../../protocol/time.ts";
-import { isLive } from "../../store/survey.ts";
+import { instant, parseInstant } from "../../protocol/time.ts";
+import type { Trace, TracedHop, TraceEvent } from "../../report/trace/trace.ts";
+import { isLive } from "../../store/mail/survey.ts";
+import { duration } from "../../text/duration.ts";
+import { plural } from "../../text/wording.ts";
 import { clip, fit, paint, type Style, screenWidth, widthOf, wrap } from "./terminal.ts";
 
 const SHOWN_EVENTS = 6;

@@ -1,0 +1,148 @@
+import type { Project, Role } from "../../project/project.ts";
+import { isCutOff } from "../../protocol/bodies.ts";
+import { allTaskKeysOf, commitOf, isApproved, isGitHandoff, isNonForwarding } from "../../protocol/fields.ts";
+import { header } from "../../protocol/handoff.ts";
+import { routeOf } from "../../protocol/routing.ts";
+import { damageOf } from "../../queue/deliver/repair-copy.ts";
+import { handleOf } from "../../report/status/stalls.ts";
+import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
+import { reasonFor } from "../../store/mail/set-aside.ts";
+import { fingerprintOf, isLive, type Place, surveyMail } from "../../store/mail/survey.ts";
+import { type Finding, finding } from "../finding.ts";
+import { checkHeaders } from "./headers.ts";
+import { checkName } from "./name.ts";
+
+/** The little that is kept of each file, so that 200,000 fit in memory. A broken one has only its place and name. */
+export interface Entry {
+  place: Place;
+  name: string;
+  owner: Role | undefined;
+  id: string | undefined;
+  to: string | undefined;
+  fingerprint: number | undefined;
+  approved: boolean;
+  /** What is wrong with this file taken alone. */
+  findings: Finding[] | undefined;
+}
+
+/** The latest git handoff of a task. */
+export interface Trail {
+  createdAt: number;
+  entry: Entry;
+  from: string | undefined;
+}
+
+export interface Snapshot {
+  entries: Entry[];
+  others: { name: string; place: Place }[];
+  batches: { place: Place; handoffs: number }[];
+  unreadable: Finding[];
+  liveCommits: { entry: Entry; commit: string }[];
+  trails: Map<string, Trail>;
+}
+
+export const pathOf = ({ place, name }: Entry): string => `${place.folder}/${name}`;
+
+/** A header value is a slice that keeps its whole file in memory. This one is a string of its own. */
+function copied<T extends string | undefined>(text: T): T {
+  return (text && ` ${text}`.slice(1)) as T;
+}
+
+const PROGRESS_EVERY = 25_000;
+
+/** Reads every file once, and checks each by itself while it is in memory. */
+export function takeSnapshot(project: Project, onProgress: ((files: number) => void) | undefined): Snapshot {
+  const snapshot: Snapshot = {
+    entries: [],
+    others: [],
+    batches: [],
+    unreadable: [],
+    liveCommits: [],
+    trails: new Map(),
+  };
+  const roleLists = new Map<string | undefined, string | undefined>();
+  const shared = (text: string | undefined): string | undefined =>
+    roleLists.get(text) ?? roleLists.set(text, text).get(text);
+  surveyMail(project, {
+    mail(file, place, owner) {
+      // The dashboard keeps a deleted task's files there, from every stage.
+      if (place.state === "rejected") return;
+      const findings = checkFile(project, file, place, owner);
+      const handoff = findings[0]?.code === "file-broken" || file.defect !== undefined ? undefined : file.handoff;
+      const entry: Entry = {
+        place,
+        name: file.name,
+        owner,
+        id: handoff && copied(header(handoff, "id")),
+        to: handoff && shared(header(handoff, "to")),
+        fingerprint: handoff && fingerprintOf(handoff),
+        approved: handoff !== undefined && isApproved(handoff),
+        findings: findings.length > 0 ? findings : undefined,
+      };
+      if (snapshot.entries.push(entry) % PROGRESS_EVERY === 0) onProgress?.(snapshot.entries.length);
+      if (!handoff || !isGitHandoff(handoff)) return;
+      const commit = isLive(place) ? commitOf(handoff) : undefined;
+      if (commit) snapshot.liveCommits.push({ entry, commit });
+      const from = shared(header(handoff, "from"));
+      if (isNonForwarding(handoff) && from !== project.roles.at(-1)?.name) return;
+      const createdAt = Date.parse(header(handoff, "created_at") ?? "") || 0;
+      for (const key of allTaskKeysOf(handoff)) {
+        const known = snapshot.trails.get(key);
+        // Copies come after their original, and say more. Of a broadcast's, one that is still live says most.
+        const isNewer =
+          !known ||
+          (known.createdAt === createdAt
+            ? !(known.entry.owner && isLive(known.entry.place))
+            : createdAt > known.createdAt);
+        if (isNewer) snapshot.trails.set(copied(key), { createdAt, entry, from });
+      }
+    },
+    other: (name, place) => void snapshot.others.push({ name, place }),
+    batch: (place, handoffs) => void snapshot.batches.push({ place, handoffs }),
+    unreadable: (path, reason) =>
+      void snapshot.unreadable.push(
+        finding("unreadable", path, `It cannot be read: ${reason.replaceAll(` '${path}'`, "")}.`),
+      ),
+  });
+  return snapshot;
+}
+
+function checkFile(project: Project, file: Mail | BrokenMail, place: Place, owner: Role | undefined): Finding[] {
+  const { path } = file;
+  const { mailbox, state } = place;
+  if (state === "withdrawn") return [];
+  if (state === "failed") {
+    const handle = handleOf({ name: file.name, handoff: file.defect === undefined ? file.handoff : undefined });
+    const fix = `Put the cause right, then: swarmforge retry ${handle}\nOr drop it: swarmforge withdraw ${handle}`;
+    return [finding("delivery-failed", path, `It could not be delivered: ${reasonFor(path, mailbox)}`, { fix })];
+  }
+  const damage = owner ? damageOf(project, owner, file)?.defect : (file.defect ?? cutOriginal(file));
+  if (damage !== undefined || file.defect !== undefined) {
+    return [
+      finding("file-broken", path, `The file ${damage}.`, {
+        line: "line" in file ? file.line : undefined,
+        mailbox,
+        role: owner,
+      }),
+    ];
+  }
+
+  const findings: Finding[] = [];
+  const fault = state === "queued" || state === "held" ? routeOf(file.handoff, project.roles).fault : undefined;
+  if (fault)
+    findings.push(
+      finding(
+        fault.startsWith("unknown") ? "unknown-role" : "header-invalid",
+        path,
+        `It cannot be delivered: ${fault}`,
+      ),
+    );
+  else checkHeaders(project, file, place, owner, findings);
+  const nameFinding = fault ? undefined : checkName(file, owner);
+  if (nameFinding) findings.push(nameFinding);
+  return findings;
+}
+
+function cutOriginal({ handoff }: Mail): string | undefined {
+  return isCutOff(handoff) ? "is cut off" : undefined;
+}

@@ -1,0 +1,106 @@
+// Whether the commits, the board and each task's trail agree with the mail.
+
+import { statePath } from "../../project/layout.ts";
+import type { Project } from "../../project/project.ts";
+import { DONE_LANE, parseBoard } from "../../protocol/cards.ts";
+import { splitRecipients } from "../../protocol/fields.ts";
+import { readBoardText } from "../../store/board.ts";
+import { isLive } from "../../store/mail/survey.ts";
+import { bestEffort, errorMessage } from "../../system/failure.ts";
+import { missingCommits, queryGit } from "../../system/git/git.ts";
+import { gitFolderOf } from "../../system/git/layout.ts";
+import { quoted, shellWord } from "../../text/wording.ts";
+import { type Finding, finding } from "../finding.ts";
+import { pathOf, type Snapshot } from "./snapshot.ts";
+
+export function checkCommits({ root, movedFrom }: Project, { liveCommits }: Snapshot, altered: Set<string>): Finding[] {
+  const live = liveCommits.filter(({ entry }) => !altered.has(pathOf(entry)));
+  if (live.length === 0 || !bestEffort(() => gitFolderOf(root))) return [];
+  const missing = new Set(bestEffort(() => missingCommits(root, [...new Set(live.map(({ commit }) => commit))])));
+  if (missing.size === 0) return [];
+  // A clone made for CI need not have the roles' branches, nor any history at all.
+  const isPartial =
+    movedFrom !== undefined || queryGit(root, ["rev-parse", "--is-shallow-repository"]).stdout.startsWith("true");
+  const gone = Map.groupBy(
+    live.filter(({ commit }) => missing.has(commit)),
+    ({ commit }) => commit,
+  );
+  return [...gone].flatMap(([commit, [first]]) =>
+    first
+      ? finding(
+          "commit-gone",
+          pathOf(first.entry),
+          `Commit ${commit} is not in this repository.`,
+          isPartial ? { severity: "warning" } : {},
+        )
+      : [],
+  );
+}
+
+export function checkBoard(project: Project, { trails }: Snapshot): Finding[] {
+  const path = statePath(project.root, "cards");
+  let rows: ReturnType<typeof parseBoard>;
+  try {
+    rows = parseBoard(readBoardText(project.root) ?? "");
+  } catch (error) {
+    return [finding("board-row-broken", path, errorMessage(error).replace(path, "The file"))];
+  }
+  const seen = new Set<string>();
+  const lanes = new Set([DONE_LANE, ...project.roles.map(({ name }) => name)]);
+  return rows.flatMap(({ card, line, isBroken }): Finding[] => {
+    if (!card)
+      return !isBroken
+        ? []
+        : [finding("board-row-broken", path, "This row has no name and lane separated by a tab.", { line })];
+    const keys = [`name ${card.name.toLowerCase()}`, `id ${card.id}`];
+    const repeats = keys.some((key) => seen.has(key));
+    for (const key of keys) seen.add(key);
+    if (repeats)
+      return [
+        finding("board-row-broken", path, `Card ${quoted(card.name)} repeats the name or id of an earlier one.`, {
+          line,
+        }),
+      ];
+
+    const trail = trails.get(card.id) ?? trails.get(card.name);
+    const isAtRole = trail?.entry.owner && isLive(trail.entry.place) && trail.from !== project.roles.at(-1)?.name;
+    const expected = isAtRole ? splitRecipients(trail.entry.to ?? "")[0] : undefined;
+    const isAstray = expected !== undefined && lanes.has(expected) && card.lane !== expected;
+    if (!isAstray && lanes.has(card.lane)) return [];
+    const message = `Card ${quoted(card.name)} is in lane ${quoted(card.lane)}, ${isAstray ? `but its mail is with ${expected}` : "which is no role"}.`;
+    const about = [...(trail ? [pathOf(trail.entry)] : []), project.mailbox.folder("outbox")];
+    return [
+      finding("board-mismatch", path, message, {
+        line,
+        about,
+        fix: `swarmforge board move ${shellWord(card.name)} ${expected ?? "LANE"}`,
+      }),
+    ];
+  });
+}
+
+export function checkTrails(project: Project, { trails }: Snapshot): Finding[] {
+  const last = project.roles.at(-1);
+  const cards = parseBoard(bestEffort(() => readBoardText(project.root)) ?? "").flatMap(({ card }) =>
+    card?.lane === DONE_LANE ? card : [],
+  );
+  const done = new Set(cards.flatMap(({ id, name }) => [id, name]));
+  return [...trails].flatMap(([key, { entry, from }]) => {
+    const { owner, place } = entry;
+    // A batch goes on under the name of one of its tasks, which says nothing about the others.
+    if (
+      !owner ||
+      place.state !== "completed" ||
+      place.isBatch ||
+      owner === last ||
+      from === last?.name ||
+      done.has(key)
+    )
+      return [];
+    return finding(
+      "trail-ended",
+      pathOf(entry),
+      `${owner.name} completed task ${quoted(key)} and handed it to nobody.`,
+    );
+  });
+}

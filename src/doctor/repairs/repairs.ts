@@ -1,0 +1,123 @@
+// Each repair runs with the queue locked and looks again first, since a daemon may have been at work since the check.
+
+import { type Mailbox, STANDARD_FOLDERS } from "../../project/layout.ts";
+import type { Project, Role } from "../../project/project.ts";
+import { isCutOff } from "../../protocol/bodies.ts";
+import { header } from "../../protocol/handoff.ts";
+import { rewindTo } from "../../protocol/headers.ts";
+import { parseInstant } from "../../protocol/time.ts";
+import { returnToNew } from "../../queue/admin/release.ts";
+import { damageOf, repairCopy } from "../../queue/deliver/repair-copy.ts";
+import { workAfterTidying } from "../../queue/work/take-mail.ts";
+import { commit, recover } from "../../store/journal/journal.ts";
+import type { Step } from "../../store/journal/steps.ts";
+import { isOurDaemonRunning, withQueue } from "../../store/locks.ts";
+import { heldWork, itemsOf, type Work } from "../../store/mail/inbox.ts";
+import {
+  folderOf,
+  freeArchivePath,
+  freeInboxPath,
+  handoffsIn,
+  handoffsUnder,
+  nameOf,
+  readMail,
+} from "../../store/mail/mail.ts";
+import { breakLock, isLockStale, takeSequences } from "../../store/mail/sequence.ts";
+import { setAside } from "../../store/mail/set-aside.ts";
+import { makeFolder, removeDurably, TEMPORARY_NAME } from "../../system/fs/durable.ts";
+import { exists, statOf } from "../../system/fs/read.ts";
+import { LIVE_FOLDERS } from "../checks/phantoms.ts";
+import type { Code } from "../codes.ts";
+import type { Finding } from "../finding.ts";
+import { relocate } from "./relocate.ts";
+
+type Target = Finding & { mailbox: Mailbox; role: Role };
+
+/** In the order in which they are made: a broken file or second copy goes before the work in process is counted. */
+const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>> = {
+  "project-moved": relocate,
+  "change-unfinished": ({ root }) => {
+    const [stuck] = recover(root);
+    if (stuck) throw new Error(stuck.reason);
+  },
+  "folder-missing": (_, { mailbox }) => {
+    for (const name of STANDARD_FOLDERS) makeFolder(mailbox.folder(name));
+  },
+  "lock-stale": (_, { mailbox }) => void (isLockStale(mailbox) && breakLock(mailbox)),
+  "pid-stale": ({ root }, { path }) => void (isOurDaemonRunning(root) || removeDurably(path)),
+  "temp-file-old": (_, { path, mailbox }) => {
+    // Ours only ever duplicate something. Another writer's may be the only trace of a handoff.
+    if (TEMPORARY_NAME.test(nameOf(path)) || statOf(path)?.size === 0) removeDurably(path);
+    else if (exists(path)) setAside(path, mailbox, "set_aside", "a temporary file that was never queued");
+  },
+  "counter-behind": (project, { mailbox, highest }) => void takeSequences(project, mailbox, 0, highest),
+  "file-broken": repairBrokenFile,
+  "copy-duplicate": (_, { path, mailbox, about = [] }) => {
+    if (![path, ...about].every(exists)) return;
+    setAside(path, mailbox, "set_aside", `a second copy of ${about.join()}`);
+    if (nameOf(folderOf(path)).startsWith("batch_")) removeDurably(folderOf(path));
+  },
+  "phantom-mailbox": adoptPhantomMail,
+  "batch-empty": (_, { role }) => void workAfterTidying(role),
+  "batch-split": joinBatch,
+  "several-in-process": (project, { role }) => {
+    const claimedAt = (work: Work): number =>
+      Math.min(
+        ...itemsOf(work).map(({ handoff }) => parseInstant(header(handoff, "dequeued_at")) ?? Number.MAX_SAFE_INTEGER),
+        Number.MAX_SAFE_INTEGER,
+      );
+    returnToNew(
+      project,
+      role,
+      heldWork(role)
+        .sort((a, b) => claimedAt(a) - claimedAt(b))
+        .slice(1),
+    );
+  },
+};
+
+export function inRepairOrder(findings: Finding[]): Finding[] {
+  const order = Object.keys(REPAIRS);
+  return findings.toSorted((a, b) => order.indexOf(a.code) - order.indexOf(b.code));
+}
+
+export function repair(project: Project, target: Finding): void {
+  withQueue(project.root, () => REPAIRS[target.code]?.(project, target as Target));
+}
+
+/** A finished copy is never rebuilt: nobody knows when it was claimed or completed. */
+function repairBrokenFile(project: Project, { path, mailbox, role }: Target): void {
+  const file = readMail(path);
+  if (!file) return;
+  if (!role) {
+    const defect = file.defect ?? (isCutOff(file.handoff) ? "is cut off" : undefined);
+    if (defect) setAside(path, mailbox, "set_aside", `${file.name} ${defect}`);
+    return;
+  }
+  const damage = damageOf(project, role, file);
+  if (!damage) return;
+  repairCopy(role, file, path.includes("/inbox/completed/") ? { defect: damage.defect } : damage);
+}
+
+/** Claimed phantom mail goes back to `new/`, as its role may hold other work by now. */
+function adoptPhantomMail({ root }: Project, { path: top, mailbox }: Target): void {
+  for (const name of LIVE_FOLDERS) {
+    for (const path of handoffsUnder(`${top}/${name}`)) {
+      const to =
+        name === "outbox"
+          ? freeArchivePath(mailbox.folder("outbox"), nameOf(path))
+          : freeInboxPath(mailbox.folder("inbox/new"), nameOf(path));
+      commit(root, [{ do: "move", path, to, set: name === "inbox/in_process" ? rewindTo("new") : undefined }]);
+    }
+  }
+}
+
+/** Joins it in process: the agent's next `complete` finishes it, so no completion time is made up. */
+function joinBatch({ root }: Project, { path: batch, role }: Target): void {
+  const finished = role.mailbox.file("inbox/completed", nameOf(batch));
+  if (!exists(batch)) return;
+  const moves = handoffsIn(finished).map(
+    (path): Step => ({ do: "move", path, to: freeInboxPath(batch, nameOf(path)) }),
+  );
+  commit(root, [...moves, { do: "remove", path: finished }]);
+}

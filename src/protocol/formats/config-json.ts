@@ -1,0 +1,105 @@
+import { didYouMean } from "../../text/spelling.ts";
+import { hasControlCharacter, type Problem, quoted } from "../../text/wording.ts";
+import { PROFILE_NAMES, type ProfileName } from "../profiles.ts";
+
+export interface WakeSettings {
+  enabled: boolean;
+  message: string;
+  retrySeconds: number;
+  allowShell: boolean;
+  pauseMs: number;
+  keys: string[];
+}
+
+export interface Config {
+  profile?: ProfileName;
+  approval?: "auto" | "off";
+  alertCommand?: string;
+  wake?: Partial<WakeSettings>;
+  roles?: Record<string, { wake?: Partial<WakeSettings> }>;
+}
+
+/** Gives the problems of the value at `path`. */
+type Check = (value: unknown, path: string) => string[];
+
+function must(expectation: string, holds: (value: unknown) => boolean): Check {
+  return (value, path) =>
+    holds(value) ? [] : [`'${path}' must be ${expectation}; got ${quoted(JSON.stringify(value))}.`];
+}
+
+function oneOf(valid: readonly string[]): Check {
+  return must(valid.map((word) => `"${word}"`).join(" or "), (value) => valid.includes(value as string));
+}
+
+function between(least: number, most: number): Check {
+  return must(
+    `a number from ${least} to ${most}`,
+    (value) => typeof value === "number" && value >= least && value <= most,
+  );
+}
+
+function entries(checkFor: (key: string) => Check): Check {
+  return (value, path) => {
+    if (typeof value !== "object" || value === null || Array.isArray(value)) {
+      return [`${path ? `'${path}'` : "the file"} must be a JSON object.`];
+    }
+    return Object.entries(value).flatMap(([key, item]) => checkFor(key)(item, path ? `${path}.${key}` : key));
+  };
+}
+
+function object(shape: Record<string, Check>): Check {
+  const keys = Object.keys(shape);
+  return entries((key) => (value, path) => {
+    const advice = (): string => didYouMean(key, keys) || ` Known keys: ${keys.join(", ")}.`;
+    return (keys.includes(key) && shape[key]?.(value, path)) || [`unknown key ${quoted(path)}.${advice()}`];
+  });
+}
+
+const isLine = (value: unknown): value is string =>
+  typeof value === "string" && value !== "" && !hasControlCharacter(value);
+const isKey = (value: unknown): boolean => isLine(value) && !/^(escape|esc|1b|c-\[)$/i.test(value);
+
+function configCheck(): Check {
+  const flag = must("true or false", (value) => typeof value === "boolean");
+  const wake = object({
+    enabled: flag,
+    message: must("one line of text", isLine),
+    retrySeconds: between(0.01, 86_400),
+    allowShell: flag,
+    pauseMs: between(0, 60_000),
+    keys: must("a list of keys other than Escape", (value) => Array.isArray(value) && value.every(isKey)),
+  });
+  return object({
+    profile: oneOf(PROFILE_NAMES),
+    approval: oneOf(["auto", "off"]),
+    alertCommand: must("a shell command", (value) => typeof value === "string" && !value.includes("\0")),
+    wake,
+    roles: entries(() => object({ wake })),
+  });
+}
+
+/** An empty file is an empty config. With any problem, `config` is empty too. */
+export function parseConfig(text: string): { config: Config; problems: Problem[] } {
+  let value: unknown;
+  try {
+    value = JSON.parse(text.trim() || "{}");
+  } catch (error) {
+    const message = `it is not valid JSON, which allows no comments or trailing commas (${(error as Error).message}).`;
+    return { config: {}, problems: [{ message }] };
+  }
+  const problems = configCheck()(value, "").map((message) => ({ message }));
+  return { config: problems.length > 0 ? {} : (value as Config), problems };
+}
+
+export function wakeSettings(config: Config, role: string, hasUpstreamScripts: boolean): WakeSettings {
+  return {
+    enabled: true,
+    message: `You have new handoff mail. If idle, run ${hasUpstreamScripts ? "ready_for_next.sh" : "swarmforge claim"}.`,
+    retrySeconds: 15,
+    allowShell: false,
+    pauseMs: 200,
+    keys: ["0d", "0a"],
+    ...config.wake,
+    ...config.roles?.[role]?.wake,
+  };
+}

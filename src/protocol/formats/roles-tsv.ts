@@ -1,0 +1,113 @@
+import { filledLines, tabbedCells } from "../../text/lines.ts";
+import type { Problem } from "../../text/wording.ts";
+import { quoted } from "../../text/wording.ts";
+
+const ROLE_LIMIT = 256;
+export const RECEIVE_MODES = ["task", "batch"] as const;
+export type ReceiveMode = (typeof RECEIVE_MODES)[number];
+export const PROPAGATIONS = ["forward-only", "back-one", "back-all"] as const;
+
+/** One row of roles.tsv. Row order is pipeline order. */
+export interface RoleRow {
+  name: string;
+  worktreeName: string;
+  /** As written: absolute, or relative to the root. */
+  path: string;
+  session: string;
+  displayName: string;
+  agent: string;
+  /** As written, in lower case. A bad one stops only this role's claims. */
+  mode: string;
+  /** The eighth column, if there is one. */
+  propagation?: string;
+  line?: number;
+}
+
+export function roleNameProblem(name: string): string | undefined {
+  if (!/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) {
+    return `role name ${quoted(name)} must be 1 to 64 letters, digits, '-' or '_', starting with a letter or digit.`;
+  }
+  // Inside a file name a role stands between underscores, which would complete these words.
+  if (/_(from|to)(_|$)/.test(name)) return `role name ${quoted(name)} may not contain '_from_' or '_to_'.`;
+  return undefined;
+}
+
+function worktreeNameProblem(name: string): string | undefined {
+  const unsafe = name === "." || name === ".." || /^-|[/\p{Cc}]/u.test(name);
+  return unsafe ? `worktree name ${quoted(name)} must be a plain folder name.` : undefined;
+}
+
+export function livesInRoot(row: Pick<RoleRow, "worktreeName">): boolean {
+  return row.worktreeName === "master" || row.worktreeName === "none";
+}
+
+/** Where the launcher puts a role's worktree. */
+export function standardWorktree(root: string, row: Pick<RoleRow, "worktreeName">): string {
+  return livesInRoot(row) ? root : `${root}/.worktrees/${row.worktreeName}`;
+}
+
+export function displayNameOf(role: string): string {
+  return role
+    .replace(/[^-]+/g, (word) => word.charAt(0).toUpperCase() + word.slice(1).toLowerCase())
+    .replaceAll("-", " ");
+}
+
+/** The problems that any list of roles can have, wherever it was written. */
+export function roleListProblems(rows: RoleRow[]): Problem[] {
+  if (rows.length > ROLE_LIMIT) return [{ message: `it lists ${rows.length} roles; the limit is ${ROLE_LIMIT}.` }];
+  const seen = new Set<string>();
+  return rows.flatMap(({ name, worktreeName, line }) => {
+    const repeated = seen.has(name) ? `role '${name}' is listed twice.` : undefined;
+    seen.add(name);
+    const message = roleNameProblem(name) ?? worktreeNameProblem(worktreeName) ?? repeated;
+    return message ? [{ line, message }] : [];
+  });
+}
+
+export function parseRoles(text: string): { rows: RoleRow[]; problems: Problem[] } {
+  const rows: RoleRow[] = [];
+  const problems: Problem[] = [];
+  for (const { number: line, text: row } of filledLines(text)) {
+    if (row.trimStart().startsWith("#")) continue;
+    const cells = tabbedCells(row.trim());
+    const [name = "", worktreeName, path, session, displayName, agent = "", mode, propagation] = cells;
+    if (rows.length === 0 && /^role$/i.test(name) && /^worktree/i.test(worktreeName ?? "")) continue;
+    if (!worktreeName || !path) {
+      problems.push({ line, message: "a row needs a role, a worktree name and a worktree path, separated by tabs." });
+      continue;
+    }
+    rows.push({
+      name,
+      worktreeName,
+      path,
+      session: session || `swarmforge-${name}`,
+      displayName: displayName || name,
+      agent,
+      mode: mode?.toLowerCase() || "task",
+      propagation: propagation?.toLowerCase(),
+      line,
+    });
+  }
+  if (rows.length + problems.length === 0) problems.push({ message: "it lists no roles." });
+  return { rows, problems: [...problems, ...roleListProblems(rows)] };
+}
+
+export function renderRoles(rows: RoleRow[]): string {
+  const cells = (row: RoleRow): (string | undefined)[] => [
+    ...[row.name, row.worktreeName, row.path, row.session, row.displayName, row.agent, row.mode],
+    ...(row.propagation === undefined ? [] : [row.propagation]),
+  ];
+  return rows.map((row) => `${cells(row).join("\t")}\n`).join("");
+}
+
+/** The role of that name, or the only one that differs from it in letter case alone. */
+export function findRole<R extends RoleRow>(roles: R[], name: string | undefined): R | undefined {
+  const exact = roles.find((role) => role.name === name);
+  if (exact || name === undefined) return exact;
+  const alike = roles.filter((role) => role.name.toLowerCase() === name.toLowerCase());
+  return alike.length === 1 ? alike[0] : undefined;
+}
+
+export function masterOf<R extends RoleRow>(roles: R[]): R | undefined {
+  return roles.find((role) => role.worktreeName === "master");
+}

@@ -1,0 +1,84 @@
+import { statePath } from "../../project/layout.ts";
+import type { Project } from "../../project/project.ts";
+import { cardNameProblem } from "../../protocol/cards.ts";
+import { isApproved, taskKeyOf } from "../../protocol/fields.ts";
+import { header } from "../../protocol/handoff.ts";
+import type { OwnedBy } from "../../protocol/headers.ts";
+import { isSubmitId, nameFromHeaders, nameSlug, stemOf } from "../../protocol/names.ts";
+import { type Step, takeSteps } from "../../store/journal/steps.ts";
+import { withQueue } from "../../store/locks.ts";
+import { filesMatching } from "../../store/mail/lookup.ts";
+import { freeArchivePath, type Mail, readMail, readSoundMail } from "../../store/mail/mail.ts";
+import { heldPaths } from "../../store/mail/outboxes.ts";
+import { vouchFor } from "../../store/mail/vouchers.ts";
+import { Failure } from "../../system/failure.ts";
+import type { Stillness } from "../../system/fs/stillness.ts";
+import { quoted } from "../../text/wording.ts";
+
+export function heldMail(project: Project): Mail[] {
+  return readSoundMail(heldPaths(project));
+}
+
+export function findHeld(project: Project, query: string): Mail {
+  const [path] = filesMatching(query, heldPaths(project));
+  const mail = path === undefined ? undefined : readMail(path);
+  if (!mail)
+    throw new Failure(
+      "refused",
+      "unknown-approval",
+      `Unknown approval: ${quoted(query).slice(1, -1)}. To list them, run: swarmforge approvals`,
+    );
+  if (mail.defect !== undefined)
+    throw new Failure("refused", "broken-handoff", `${mail.path} ${mail.defect}. Run: swarmforge doctor --fix`);
+  return mail;
+}
+
+/** Where the dashboard keeps a task's rejected files and comments. A key that is no safe name is made into one. */
+export function rejectedFolder(project: Project, key: string): string {
+  return `${statePath(project.root, "rejected")}/${cardNameProblem(key) && !/^[\w-]{1,200}$/.test(key) ? nameSlug(key).slice(0, 200) : key}`;
+}
+
+/** The dashboard's comments on a held file. */
+export function reviewsPath(held: Mail): string {
+  return `${stemOf(held.path)}.reviews.json`;
+}
+
+/** Moves a held file that says `approved: true` to the root's outbox. */
+function release(project: Project, held: Mail): string {
+  const key = taskKeyOf(held.handoff);
+  const comments = [reviewsPath(held), ...(key ? [`${rejectedFolder(project, key)}/reviews.json`] : [])];
+  const to = freeArchivePath(project.mailbox.folder("outbox"), held.name);
+  takeSteps(
+    project.root,
+    comments.map((path): Step => ({ do: "remove", path })),
+  );
+  // Under any other name it could be a second offer of mail that has been delivered meanwhile.
+  if (isSubmitId(header(held.handoff, "id")) && held.name === nameFromHeaders(held.handoff)) vouchFor(held.path, to);
+  takeSteps(project.root, [{ do: "move", path: held.path, to }]);
+  return to;
+}
+
+/** The stamp is the commit: if this dies before the move, the daemon makes it. Gives the path in the outbox. */
+export function approve(project: Project, query: string): string {
+  return withQueue(project.root, () => {
+    const held = findHeld(project, query);
+    const set: OwnedBy<"approve"> = { approved: "true" };
+    takeSteps(project.root, [{ do: "stamp", paths: [held.path], set }]);
+    return release(project, held);
+  });
+}
+
+/** Releases held files that were approved by editing them, once they are still. Says how long the others need. */
+export function releaseEdited(project: Project, stillness: Stillness): { released: string[]; waitMs?: number } {
+  const approved = heldMail(project)
+    .filter(({ handoff }) => isApproved(handoff))
+    .map(({ path }) => path);
+  const waits = approved.map((path) => stillness.remaining(path));
+  const still = approved.filter((_, index) => waits[index] === 0);
+  const releaseAll = (): string[] =>
+    readSoundMail(still)
+      .filter(({ handoff }) => isApproved(handoff))
+      .map((held) => release(project, held));
+  const released = still.length > 0 ? withQueue(project.root, releaseAll) : [];
+  return { released, waitMs: waits.find((ms) => ms > 0) };
+}

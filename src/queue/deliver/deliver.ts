@@ -1,0 +1,142 @@
+import { statePath } from "../../project/layout.ts";
+import type { Project, Role } from "../../project/project.ts";
+import { isApproved } from "../../protocol/fields.ts";
+import { instant } from "../../protocol/time.ts";
+import { type CardChange, changeCards } from "../../store/board.ts";
+import { folderOf } from "../../store/mail/mail.ts";
+import type { Offer } from "../../store/mail/outboxes.ts";
+import { setAside } from "../../store/mail/set-aside.ts";
+import { tokenPath } from "../../store/mail/vouchers.ts";
+import { errorMessage, unlessMissing } from "../../system/failure.ts";
+import { disk } from "../../system/fs/disk.ts";
+import { discard, move, moveDurably, stage } from "../../system/fs/durable.ts";
+import type { Stillness } from "../../system/fs/stillness.ts";
+import { archivePathFor, type Delivery, Planner } from "./plan-delivery.ts";
+
+export type Outcome = { path: string } & (
+  | { kind: "delivered"; sender?: Role; recipients: Role[]; newCopies: number; approved: boolean }
+  | { kind: "held" }
+  | { kind: "failed"; reason: string }
+  /** A passing fault: the file stays in the outbox. */
+  | { kind: "delayed"; reason: string }
+  | { kind: "waiting"; ms: number }
+);
+
+interface Job extends Delivery {
+  offer: Offer;
+  staged: string[];
+}
+
+/** Bounds the memory of one burst; the files beyond it wait for the next. */
+const BURST_BYTES = 32 * 1024 * 1024;
+
+/** Delivers, holds or fails each file. A fault in one never stops another. Call with the queue locked. */
+export function deliverBurst(project: Project, offers: Offer[], stillness: Stillness): Outcome[] {
+  const planner = new Planner(project, stillness);
+  const outcomes: Outcome[] = [];
+  const jobs: Job[] = [];
+  let bytes = 0;
+  for (const offer of offers) {
+    const { path, mailbox, name } = offer;
+    try {
+      const plan = bytes < BURST_BYTES ? planner.plan(offer) : { kind: "wait" as const, ms: 0 };
+      if (plan.kind === "deliver") {
+        jobs.push({ ...plan, offer, staged: [] });
+        bytes += plan.mail.stats.size * (plan.copies.length + 1);
+      } else if (plan.kind === "wait") {
+        outcomes.push({ kind: "waiting", path, ms: plan.ms });
+      } else if (plan.kind === "gone") {
+        // A name that is not UTF-8 is listed, but cannot be opened by what we make of it.
+        if (name.includes("\ufffd"))
+          outcomes.push({ kind: "delayed", path, reason: "its name is not UTF-8; rename it" });
+      } else if (plan.kind === "hold") {
+        if (plan.hasToken) disk.unlink(tokenPath(mailbox, name));
+        moveDurably(path, archivePathFor(plan.mail, statePath(project.root, "held")));
+        outcomes.push({ kind: "held", path });
+      } else if (plan.kind === "fail") {
+        discard(tokenPath(mailbox, name));
+        setAside(path, mailbox, "failed", plan.reason);
+        outcomes.push({ kind: "failed", path, reason: plan.reason });
+      }
+    } catch (error) {
+      outcomes.push({ kind: "delayed", path, reason: errorMessage(error) });
+    }
+  }
+  return [...outcomes, ...carryOut(project, jobs)];
+}
+
+/** Takes all the jobs through each phase in turn, so that a folder is synced once per phase, not once per file. */
+function carryOut(project: Project, all: Job[]): Outcome[] {
+  const outcomes: Outcome[] = [];
+  let jobs = all;
+  const phase = (work: (job: Job) => void): void => {
+    jobs = jobs.filter((job) => {
+      try {
+        work(job);
+        return true;
+      } catch (error) {
+        for (const temporary of job.staged) discard(temporary);
+        outcomes.push({ kind: "delayed", path: job.offer.path, reason: errorMessage(error) });
+        return false;
+      }
+    });
+  };
+  const syncPhase = (pathsOf: (job: Job) => string[]): void => {
+    const synced = new Set<string>();
+    phase((job) => {
+      for (const path of pathsOf(job)) {
+        if (!synced.has(path)) unlessMissing(() => disk.sync(path));
+        synced.add(path);
+      }
+    });
+  };
+  const inboxesOf = (job: Job): string[] => [
+    ...job.recipients.map((role) => role.mailbox.folder("inbox/new")),
+    ...job.copies.map(({ path }) => folderOf(path)),
+  ];
+
+  phase((job) => {
+    for (const { path, text, mode } of job.copies) job.staged.push(stage(folderOf(path), text, mode));
+    if (job.hasToken) disk.unlink(tokenPath(job.offer.mailbox, job.offer.name));
+  });
+  // Before any copy shows, the token must be gone for good, and the original there for good: its writer may not have synced it.
+  syncPhase(({ staged, offer, hasToken }) => [
+    ...staged,
+    ...(hasToken ? [] : [offer.path]),
+    offer.mailbox.folder("first_offer"),
+    folderOf(offer.path),
+  ]);
+  phase(({ copies, staged }) => {
+    for (const [index, { path }] of copies.entries()) disk.rename(staged[index] ?? "", path);
+  });
+  syncPhase(inboxesOf);
+
+  const changes = cardChanges(jobs);
+  phase(({ boardMove }) => {
+    if (!boardMove) return;
+    changeCards(project.root, changes);
+    changes.length = 0;
+  });
+  phase(({ mail, sentFolder }) => move(mail.path, archivePathFor(mail, sentFolder)));
+  syncPhase(({ sentFolder, offer }) => [sentFolder, folderOf(offer.path)]);
+
+  for (const { offer, sender, recipients, copies, mail } of jobs) {
+    outcomes.push({
+      kind: "delivered",
+      path: offer.path,
+      sender,
+      recipients,
+      newCopies: copies.length,
+      approved: isApproved(mail.handoff),
+    });
+  }
+  return outcomes;
+}
+
+function cardChanges(jobs: Job[]): CardChange[] {
+  const updated = instant(Date.now());
+  return jobs.flatMap(
+    ({ boardMove }) =>
+      boardMove?.cards.map((card) => ({ edit: card.id, set: { lane: boardMove.lane, updated } })) ?? [],
+  );
+}

@@ -1,0 +1,139 @@
+import { statePath } from "../../project/layout.ts";
+import { type Project, type Role, sharingName } from "../../project/project.ts";
+import type { Card } from "../../protocol/cards.ts";
+import { HANDOFF_LIMIT, header, identityOf, inboxCopy } from "../../protocol/handoff.ts";
+import { copyName, deliveryName, nameFromHeaders } from "../../protocol/names.ts";
+import { needsApproval, routeOf, senderOf } from "../../protocol/routing.ts";
+import { instantAfter, parseInstant } from "../../protocol/time.ts";
+import { readCards } from "../../store/board.ts";
+import { CopyIndex, type Holding, isNameInUse } from "../../store/mail/copies.ts";
+import { freeArchivePath, hasSameText, type Mail, modeOf, readMail } from "../../store/mail/mail.ts";
+import { markHolderUnseen } from "../../store/mail/marks.ts";
+import type { Offer } from "../../store/mail/outboxes.ts";
+import { hasToken, tokenPath } from "../../store/mail/vouchers.ts";
+import { type NewContent, removeDurably } from "../../system/fs/durable.ts";
+import { exists } from "../../system/fs/read.ts";
+import type { Stillness } from "../../system/fs/stillness.ts";
+import { boardMoveFor } from "../board/moves.ts";
+
+export interface Delivery {
+  kind: "deliver";
+  mail: Mail;
+  hasToken: boolean;
+  sender?: Role;
+  recipients: Role[];
+  /** Only for those who lack one. */
+  copies: NewContent[];
+  boardMove?: { cards: Card[]; lane: string };
+  sentFolder: string;
+}
+
+export type Plan =
+  | Delivery
+  | { kind: "hold"; mail: Mail; hasToken: boolean }
+  | { kind: "fail"; reason: string }
+  | { kind: "wait"; ms: number }
+  | { kind: "gone" };
+
+/** Decides what becomes of each file in one burst, reading each table once. Use it with the queue locked. */
+export class Planner {
+  private readonly indexes = new Map<Role, CopyIndex>();
+  /** The copies and identities that earlier plans will write, which the disk does not show yet. */
+  private readonly promised = new Set<string>();
+  private readonly movedCards = new Set<Card>();
+  private board: { cards: Card[] | undefined } | undefined;
+
+  constructor(
+    private readonly project: Project,
+    private readonly stillness: Stillness,
+  ) {}
+
+  plan(offer: Offer): Plan {
+    const { project } = this;
+    const mail = readMail(offer.path);
+    if (!mail) return { kind: "gone" };
+    const vouched = mail.defect === undefined && hasToken(offer.mailbox, mail);
+    const ms = vouched ? 0 : this.stillness.remaining(offer.path);
+    if (ms > 0) return { kind: "wait", ms };
+    // It may have grown between the read and the look that found it still.
+    const settled = vouched ? mail : readMail(offer.path);
+    if (!settled) return { kind: "gone" };
+    if (settled.defect !== undefined) return { kind: "fail", reason: `the file ${settled.defect}` };
+    if (settled.stats.size > HANDOFF_LIMIT)
+      return { kind: "fail", reason: "the file is larger than the limit of 8 MiB" };
+
+    const route = routeOf(settled.handoff, project.roles);
+    if (route.fault === undefined) return this.planRouted(offer, settled, vouched, route.recipients);
+    // The launcher rewrites roles.tsv in place, and half a table must not fail good mail.
+    const rolesMs = this.stillness.remaining(statePath(project.root, "roles"));
+    return rolesMs > 0 ? { kind: "wait", ms: rolesMs } : { kind: "fail", reason: route.fault };
+  }
+
+  private planRouted(offer: Offer, mail: Mail, vouched: boolean, recipients: Role[]): Plan {
+    const { project } = this;
+    const { handoff } = mail;
+    const sender = senderOf(handoff, project.roles);
+    const sentFolder = (sender?.mailbox ?? offer.mailbox).folder("sent");
+    const name = deliveryName(mail.name, handoff);
+    const identity = identityOf(handoff);
+    const isFirstOffer = vouched && !exists(`${sentFolder}/${mail.name}`);
+    // This may be a second name for a file that still has its token, and whose first offer would then be a repeat.
+    for (const mailbox of vouched ? [] : new Set([project.mailbox, sender?.mailbox ?? project.mailbox])) {
+      removeDurably(tokenPath(mailbox, nameFromHeaders(handoff)));
+    }
+    const holdings = recipients.map((role) => this.holdingOf(role, mail, name, isFirstOffer, sentFolder));
+    const existing = holdings.flatMap((holding) => (holding.kind === "has" ? [holding.copy] : []));
+    if (existing.length === 0 && needsApproval(handoff, project)) return { kind: "hold", mail, hasToken: vouched };
+
+    this.board ??= { cards: readCards(project.root) };
+    const move =
+      this.board.cards && boardMoveFor(project, handoff, recipients[0]?.name, this.board.cards, this.movedCards);
+    if (move?.fault !== undefined && existing.length === 0) return { kind: "fail", reason: move.fault };
+
+    const enqueued_at = instantAfter(header(handoff, "created_at"), Date.now());
+    const copies = recipients.flatMap((role, index): NewContent[] => {
+      const holding = holdings[index];
+      if (!holding || holding.kind === "has") return [];
+      const path = holding.kind === "cut" ? holding.path : role.mailbox.file("inbox/new", holding.freeName);
+      return [{ path, text: inboxCopy(handoff, { recipient: role.name, enqueued_at }), mode: modeOf(mail) }];
+    });
+    const promises = [identity, ...copies.map(({ path }) => path.toLowerCase())];
+    // It repeats, or wants a name of, a file earlier in this burst. The next burst will see that one's copies.
+    if (promises.some((promise) => this.promised.has(promise))) return { kind: "wait", ms: 0 };
+    for (const promise of promises) this.promised.add(promise);
+
+    const boardMove =
+      move && move.fault === undefined
+        ? { ...move, cards: stillToMove(move.cards, existing, mail, sentFolder) }
+        : undefined;
+    for (const card of boardMove?.cards ?? []) this.movedCards.add(card);
+    return { kind: "deliver", mail, hasToken: vouched, sender, recipients, copies, boardMove, sentFolder };
+  }
+
+  private holdingOf(role: Role, mail: Mail, name: string, isFirstOffer: boolean, sentFolder: string): Holding {
+    const freeName = copyName(name, sharingName(role));
+    if (isFirstOffer && !isNameInUse(role, freeName)) return { kind: "lacks", freeName };
+    const index = this.indexes.get(role) ?? new CopyIndex(role);
+    this.indexes.set(role, index);
+    const holding = index.holding(mail, name, sentFolder);
+    if (holding.kind === "cut") markHolderUnseen(role, holding.path);
+    return holding;
+  }
+}
+
+function isArchived(mail: Mail, folder: string): boolean {
+  return hasSameText(mail.path, `${folder}/${mail.name}`);
+}
+
+/** Where an original goes. It takes the place only of a file with the same bytes, left by an earlier attempt. */
+export function archivePathFor(mail: Mail, folder: string): string {
+  return isArchived(mail, folder) ? `${folder}/${mail.name}` : freeArchivePath(folder, mail.name);
+}
+
+/** A delivery that is done again moves only cards that nobody has touched since its first attempt. */
+function stillToMove(cards: Card[], existing: Mail[], mail: Mail, sentFolder: string): Card[] {
+  if (cards.length > 0 && isArchived(mail, sentFolder)) return [];
+  if (existing.length === 0) return cards;
+  const firstAttempt = Math.min(...existing.map(({ handoff }) => parseInstant(header(handoff, "enqueued_at")) ?? 0));
+  return cards.filter((card) => (parseInstant(card.updated) ?? 0) <= firstAttempt);
+}

@@ -1,0 +1,63 @@
+import { statePath } from "../../project/layout.ts";
+import type { Project, Role } from "../../project/project.ts";
+import { cardFor } from "../../protocol/cards.ts";
+import { type AuditCandidate, isSameCandidate } from "../../protocol/formats/audit-record.ts";
+import { recording, recordsOf, removalOf, sha256, withAuditLock } from "../../store/audit-records.ts";
+import { readCards } from "../../store/board.ts";
+import { type Step, takeSteps } from "../../store/journal/steps.ts";
+import { withQueue } from "../../store/locks.ts";
+import { listNames } from "../../system/fs/read.ts";
+import type { Outgoing } from "./outgoing.ts";
+
+function candidateOf(sender: Role, outgoing: Outgoing, draftText: string): AuditCandidate {
+  const { headers } = outgoing;
+  return {
+    version: 1,
+    sender: sender.name,
+    "task-id": headers.task_id ?? "",
+    type: "git_handoff",
+    recipients: outgoing.recipients,
+    priority: headers.priority ?? "",
+    task: headers.task ?? "",
+    commit: headers.commit ?? "",
+    artifacts: headers.artifacts?.split(",") ?? [],
+    "task-base-commit": headers.task_base_commit ?? "",
+    "non-forwarding": headers["non-forwarding"] !== undefined,
+    "draft-fingerprint": sha256(draftText),
+  };
+}
+
+export function auditCountStep(root: string, taskKey: string | undefined, task?: string): Step[] {
+  const card = cardFor(readCards(root) ?? [], taskKey, task);
+  return card ? [{ do: "cards", changes: [{ edit: card.id, set: { audits: card.audits + 1 } }] }] : [];
+}
+
+/**
+ * A git handoff passes only when it repeats the sender's last challenged one exactly. Then `send` gets the steps
+ * that clear the record, to commit with its own. Otherwise it is challenged. Call with the queue locked.
+ */
+export function throughAuditGate<T>(
+  project: Project,
+  sender: Role,
+  outgoing: Outgoing,
+  draftText: string,
+  send: (clearing: Step[]) => T,
+): T | "challenged" {
+  const { root } = project;
+  return withAuditLock(root, () => {
+    const candidate = candidateOf(sender, outgoing, draftText);
+    const records = recordsOf(root, sender.name);
+    if (records.some((record) => isSameCandidate(record.candidate, candidate))) return send(removalOf(records));
+    // The record comes last: if any step fails there is none, and the next call is challenged too.
+    const counting = auditCountStep(root, candidate["task-id"], candidate.task);
+    takeSteps(root, [...removalOf(records), ...counting, recording(root, candidate)]);
+    return "challenged";
+  });
+}
+
+/** Any other call in between, a note or a refused draft, means that the audit must be done again. */
+export function cancelChallenge(project: Project, sender: Role): void {
+  const { root } = project;
+  if (!listNames(statePath(root, "audits")).includes(sha256(sender.name))) return;
+  withQueue(root, () => withAuditLock(root, () => takeSteps(root, removalOf(recordsOf(root, sender.name)))));
+}

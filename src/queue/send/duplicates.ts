@@ -1,0 +1,29 @@
+import type { Project, Role } from "../../project/project.ts";
+import { commitOf, recipientsOf, taskKeyOf } from "../../protocol/fields.ts";
+import { waitingNames, workInProcess } from "../../store/mail/inbox.ts";
+import { gitHandoffsFrom, heldPaths, offersNear } from "../../store/mail/outboxes.ts";
+
+export interface Sending {
+  recipients: string[];
+  taskKey: string | undefined;
+  commit: string;
+}
+
+/** Files of a git handoff with the same sender, recipients, task and commit that nobody has finished with. */
+export function liveDuplicates(project: Project, sender: Role, { recipients, taskKey, commit }: Sending): string[] {
+  const inboxes = project.roles
+    .filter((role) => recipients.includes(role.name))
+    .flatMap((role) => [
+      ...waitingNames(role).map((name) => role.mailbox.file("inbox/new", name)),
+      ...workInProcess(role).flatMap((work) => work.files),
+    ]);
+  const wanted = recipients.toSorted().join();
+  return gitHandoffsFrom(project, sender, [...offersNear(project, sender), ...heldPaths(project), ...inboxes])
+    .filter(
+      ({ handoff }) =>
+        commitOf(handoff)?.startsWith(commit) &&
+        taskKeyOf(handoff) === taskKey &&
+        recipientsOf(handoff).sort().join() === wanted,
+    )
+    .map(({ path }) => path);
+}

@@ -1,0 +1,128 @@
+import { type Project, postingMailbox, type Role } from "../../project/project.ts";
+import { parseHandoff } from "../../protocol/handoff.ts";
+import { needsApproval } from "../../protocol/routing.ts";
+import { daemonInfo } from "../../store/daemon-state.ts";
+import { commit } from "../../store/journal/journal.ts";
+import type { Step } from "../../store/journal/steps.ts";
+import { isOurDaemonRunning, withQueue } from "../../store/locks.ts";
+import { heldWork, type Work } from "../../store/mail/inbox.ts";
+import { isUnseen, markOnward } from "../../store/mail/marks.ts";
+import { takeSequences } from "../../store/mail/sequence.ts";
+import { bestEffort, errorMessage, Failure } from "../../system/failure.ts";
+import { disk } from "../../system/fs/disk.ts";
+import { exists } from "../../system/fs/read.ts";
+import { type Completion, planCompletion } from "../work/complete-work.ts";
+import { liveDuplicates } from "./duplicates.ts";
+import { composeFile, type DraftSource, invalidDraft, type Outgoing, partsOf, prepareOutgoing } from "./outgoing.ts";
+
+export interface Queued {
+  outcome: "queued";
+  /** The forward file first. */
+  files: { id: string; path: string }[];
+  /** The current work, where sending finished it. */
+  completion?: Completion;
+}
+
+export type SubmitResult = { notices: string[] } & (
+  | Queued
+  | { outcome: "audit-required"; taskId: string; commit: string }
+  | { outcome: "valid"; text: string }
+);
+
+/** Validates a draft and, unless `dryRun`, queues it and deletes its file. */
+export async function submit(
+  project: Project,
+  sender: Role,
+  source: DraftSource,
+  dryRun: boolean,
+): Promise<SubmitResult> {
+  const { root, profile } = project;
+  const gate = profile.auditGate && !dryRun ? await import("./audit-gate.ts") : undefined;
+  try {
+    // Where sending completes work, a send that was killed must be finished before the work is looked at.
+    const held = profile.completesOnSend && !dryRun ? withQueue(root, () => heldWork(sender)) : heldWork(sender);
+    const outgoing = await prepareOutgoing(project, sender, source, held);
+    const { notices, headers } = outgoing;
+    const preview = composeFile(project, outgoing, 0, Date.now()).text;
+    const holdNotice = needsApproval(parseHandoff(preview), project)
+      ? ["This handoff will be held for the operator's approval."]
+      : [];
+    if (dryRun) {
+      refuseDuplicate(project, sender, source, outgoing);
+      return { outcome: "valid", text: preview, notices: [...notices, ...holdNotice] };
+    }
+    if (!headers.commit) gate?.cancelChallenge(project, sender);
+    const queued = withQueue(root, () => {
+      refuseDuplicate(project, sender, source, outgoing);
+      const send = (alongside: Step[]): Queued => queue(project, sender, outgoing, held, alongside);
+      return gate && headers.commit ? gate.throughAuditGate(project, sender, outgoing, source.text, send) : send([]);
+    });
+    if (queued === "challenged") {
+      return { outcome: "audit-required", taskId: headers.task_id ?? "", commit: headers.commit ?? "", notices };
+    }
+    return { ...queued, notices: [...notices, ...holdNotice, ...removeDraft(source), ...(await daemonNotice(root))] };
+  } catch (error) {
+    if (error instanceof Failure) bestEffort(() => gate?.cancelChallenge(project, sender));
+    throw error;
+  }
+}
+
+function refuseDuplicate(project: Project, sender: Role, source: DraftSource, { recipients, headers }: Outgoing): void {
+  const { commit, task_id, task } = headers;
+  const paths = commit ? liveDuplicates(project, sender, { recipients, taskKey: task_id ?? task, commit }) : [];
+  if (paths.length === 0) return;
+  const message = `Duplicate active handoff for same from/to/task_id/commit exists: ${paths.join(", ")}. It is on its way; do not send it again.`;
+  throw invalidDraft(source.label, [{ message }]);
+}
+
+/** The files, the steps `alongside` and any completion happen together or not at all. Call with the queue locked. */
+function queue(project: Project, sender: Role, outgoing: Outgoing, held: Work[], alongside: Step[]): Queued {
+  const [work] = held;
+  const isGit = outgoing.headers.commit !== undefined;
+  const completes = work !== undefined && isGit && project.profile.completesOnSend;
+  if (completes && (!exists(work.path) || isUnseen(sender, work.path))) {
+    throw new Failure(
+      "refused",
+      "work-changed",
+      "Your current work changed while this was checked. Nothing was queued; submit again.",
+    );
+  }
+  const finishing = completes ? planCompletion(sender, work) : undefined;
+
+  const mailbox = postingMailbox(project, sender);
+  const parts = partsOf(project, sender, outgoing);
+  const isTaken = (name: string): boolean =>
+    exists(mailbox.file("outbox", name)) || exists(sender.mailbox.file("sent", name));
+  let files: ReturnType<typeof composeFile>[];
+  do {
+    const [first, at] = [takeSequences(project, mailbox, parts.length), Date.now()];
+    files = parts.map((part, index) => composeFile(project, part, first + index, at));
+    // Only a counter that was set back can repeat a name.
+  } while (files.some(({ name }) => isTaken(name)));
+
+  const offers = files.map(({ id, name, text }) => ({ id, text, path: mailbox.file("outbox", name) }));
+  const offering = offers.map(({ path, text }): Step => ({ do: "offer", path, text }));
+  commit(project.root, [...offering, ...alongside, ...(finishing?.steps ?? [])]);
+  if (work && !finishing) markOnward(sender, work.path, isGit ? files[0]?.name : undefined);
+  return {
+    outcome: "queued",
+    files: offers.map(({ id, path }) => ({ id, path })),
+    completion: finishing?.completion,
+  };
+}
+
+function removeDraft({ path }: DraftSource): string[] {
+  try {
+    if (path) disk.unlink(path);
+    return [];
+  } catch (error) {
+    return exists(path ?? "")
+      ? [`The draft could not be deleted (${errorMessage(error)}). Do not submit it again.`]
+      : [];
+  }
+}
+
+export async function daemonNotice(root: string): Promise<string[]> {
+  if (isOurDaemonRunning(root) || (await daemonInfo(root)).running) return [];
+  return ["No daemon is running, so this waits in the outbox. To start one: swarmforge daemon --detach"];
+}

@@ -1,0 +1,120 @@
+import type { Project, Role } from "../../project/project.ts";
+import { COMMIT_DIGITS } from "../../protocol/fields.ts";
+import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
+import { withQueue } from "../../store/locks.ts";
+import { soleWork, stateFailure, type Work, waitingNames } from "../../store/mail/inbox.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { isUnseen, markSeen } from "../../store/mail/marks.ts";
+import { sleep } from "../../system/clock.ts";
+import { bestEffort } from "../../system/failure.ts";
+import { Stillness } from "../../system/fs/stillness.ts";
+import { gitFolderOf } from "../../system/git/layout.ts";
+import { plural } from "../../text/wording.ts";
+import { letOwnMailLeave, refuseWhileHeld } from "../approval/guard.ts";
+import { receiveCommits } from "./inbound-commits.ts";
+import { hasForwarded } from "./progress.ts";
+import {
+  lacksStamp,
+  NotStillYet,
+  nextMail,
+  servable,
+  stampLate,
+  type Taking,
+  takeMail,
+  workAfterTidying,
+} from "./take-mail.ts";
+import { receiveModeOf, refuseOtherShape } from "./work-shape.ts";
+
+/** Work to print. Call `acknowledge` once it has been printed: only then is it the agent's. */
+export interface Claimed {
+  work: Work;
+  items: Mail[];
+  resumed: boolean;
+}
+
+export interface ClaimResult {
+  claimed?: Claimed;
+  notices: string[];
+}
+
+const STILLNESS_WAITS = 6;
+
+/** Takes the role's next work, or gives back what it holds. Without `forced`, work of either shape resumes. */
+export async function claim(project: Project, role: Role, forced?: ReceiveMode): Promise<ClaimResult> {
+  const mode = forced ?? receiveModeOf(role);
+  const taking: Taking = { project, role, notices: [], stillness: new Stillness() };
+  if (project.profile.waitsForApproval) await letOwnMailLeave(project, role);
+  let baseKnown = !project.profile.tracksTasks || !gitFolderOf(role.worktree);
+  for (let waits = 0; ; ) {
+    try {
+      const claimed = withQueue(project.root, () => takeOrResume(taking, mode, forced, baseKnown));
+      if (claimed !== "needs-base") {
+        if (claimed)
+          taking.notices.push(
+            ...resumeNotice(project, role, claimed),
+            ...(await receiveCommits(project, role, claimed.items)),
+          );
+        return { claimed, notices: taking.notices };
+      }
+      // Git must not run under the lock, nor at all when there is nothing to claim.
+      const { resolveCommit } = await import("../../system/git/git.ts");
+      taking.base = bestEffort(() => resolveCommit(role.worktree, "HEAD"))?.slice(0, COMMIT_DIGITS);
+      baseKnown = true;
+    } catch (error) {
+      if (!(error instanceof NotStillYet)) throw error;
+      if (++waits > STILLNESS_WAITS) taking.stillness = undefined;
+      await sleep(error.waitMs);
+    }
+  }
+}
+
+/** Resumed work had no mark when it was read. Any that it has now is a rejection's, which was not printed. */
+export function acknowledge(role: Role, { work, resumed }: Claimed): void {
+  if (!resumed) markSeen(role, work.path);
+}
+
+function takeOrResume(
+  taking: Taking,
+  mode: ReceiveMode,
+  forced: ReceiveMode | undefined,
+  baseKnown: boolean,
+): Claimed | undefined | "needs-base" {
+  const { project, role } = taking;
+  const read = (work: Work): Mail[] => work.files.flatMap((path) => servable(taking, path) ?? []);
+  const held = workAfterTidying(role);
+  refuseOtherShape("claim", held, forced);
+  const current = soleWork(held);
+  const items = current ? read(current) : [];
+  if (current && items.length > 0) {
+    // Only now, as reading the files may have repaired one and so marked the work.
+    const unseen = isUnseen(role, current.path);
+    const unstamped = unseen ? items.filter(lacksStamp) : [];
+    if (unstamped.length === 0) return { work: current, items, resumed: !unseen };
+    if (!baseKnown) return "needs-base";
+    stampLate(taking, unstamped);
+    return { work: current, items: read(current), resumed: false };
+  }
+  if (current && workAfterTidying(role).length > 0) {
+    throw stateFailure(
+      "AMBIGUOUS_TASK_STATE",
+      "the work in process is still being written.",
+      [current.path],
+      "Run this command again.",
+    );
+  }
+  refuseWhileHeld(project, role);
+  const mail = nextMail(taking, mode);
+  if (mail.length === 0) return undefined;
+  if (!baseKnown) return "needs-base";
+  const work = takeMail(taking, mail, mode);
+  return { work, items: read(work), resumed: false };
+}
+
+function resumeNotice(project: Project, role: Role, { resumed, work }: Claimed): string[] {
+  if (!resumed) return [];
+  const waiting = waitingNames(role).length;
+  const forwarded = hasForwarded(project, role, work) ? " and have handed on" : "";
+  const behind =
+    waiting > 0 ? ` ${plural(waiting, "more handoff")} ${waiting === 1 ? "waits" : "wait"} behind it.` : "";
+  return [`Resumed work that you already hold${forwarded}.${behind} When it is finished, run: swarmforge complete`];
+}

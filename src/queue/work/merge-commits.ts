@@ -1,0 +1,62 @@
+import { refuseLostWorktree } from "../../project/lost-worktree.ts";
+import type { Project, Role } from "../../project/project.ts";
+import { lockMerges } from "../../store/locks.ts";
+import { Failure } from "../../system/failure.ts";
+import { changeWithGit, isAncestor, missingCommits, resolveCommit } from "../../system/git/git.ts";
+import { isMidMerge } from "../../system/git/layout.ts";
+
+export interface Inbound {
+  sender: string;
+  /** A hash, so it cannot be taken for an option. */
+  commit: string;
+}
+
+export function goneMessage({ sender, commit }: Inbound): string {
+  return `Commit ${commit} from ${sender} is not in this repository, so it cannot be merged. Send ${sender} a note asking for it again, then run: swarmforge complete`;
+}
+
+export function missingAmong(role: Role, inbound: Inbound[]): Inbound[] {
+  const missing =
+    missingCommits(
+      role.worktree,
+      inbound.map(({ commit }) => commit),
+    ) ?? [];
+  return inbound.filter(({ commit }) => missing.includes(commit));
+}
+
+/** Merges exactly that commit, or finds it merged. False if it is gone. A conflict is left for the agent to resolve. */
+export async function merge(worktree: string, { sender, commit }: Inbound): Promise<boolean> {
+  // --ff and --commit are git's defaults, which a user's config could otherwise turn off.
+  const args = [
+    "merge",
+    "--no-edit",
+    "--ff",
+    "--commit",
+    "--no-squash",
+    "-m",
+    `Merge ${sender} ${commit}`,
+    `${commit}^{commit}`,
+  ];
+  const { ok, stdout, stderr } = await changeWithGit(worktree, args);
+  if (ok || isAncestor(worktree, commit, "HEAD")) return true;
+  if (resolveCommit(worktree, "HEAD") && !resolveCommit(worktree, commit)) return false;
+  const conflicted = isMidMerge(worktree);
+  const advice = conflicted
+    ? `MERGE_CONFLICT: resolve the conflicts in ${worktree}, commit, then run this command again.`
+    : `MERGE_FAILED: put right what git reports in ${worktree}, then run this command again.`;
+  const text = [stderr.trim(), stdout.trim(), advice].filter(Boolean).join("\n");
+  throw new Failure("environment", conflicted ? "MERGE_CONFLICT" : "MERGE_FAILED", text, { sender, commit });
+}
+
+/** In order, stopping at the first failure. Gives those that are gone. */
+export async function mergeAll(project: Project, role: Role, inbound: Inbound[]): Promise<Inbound[]> {
+  refuseLostWorktree(project, role);
+  const merging = lockMerges(project.root, role);
+  try {
+    const gone: Inbound[] = [];
+    for (const item of inbound) if (!(await merge(role.worktree, item))) gone.push(item);
+    return gone;
+  } finally {
+    merging.release();
+  }
+}

@@ -1,0 +1,212 @@
+// Why mail is not moving, and what clears it. `status` and `doctor` both report exactly these.
+
+import { statePath } from "../../project/layout.ts";
+import { tmuxSocketOf } from "../../project/project.ts";
+import { header } from "../../protocol/handoff.ts";
+import { stemOf } from "../../protocol/names.ts";
+import { parseInstant } from "../../protocol/time.ts";
+import { type Obstacle, wakeCause } from "../../protocol/wake.ts";
+import { STALE_HEARTBEAT_MS } from "../../store/daemon-state.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { bestEffort } from "../../system/failure.ts";
+import { duration } from "../../text/duration.ts";
+import { plural, shellWord } from "../../text/wording.ts";
+import type { LiveState, RoleState } from "./live-state.ts";
+
+export type StallCode =
+  | "daemon-down"
+  | "heartbeat-stale"
+  | "delivery-delayed"
+  | "tmux-missing"
+  | "agent-missing"
+  | "wake-put-off"
+  | "mail-unclaimed"
+  | "held-for-approval"
+  | "merge-conflict"
+  | "forwarded-not-completed"
+  | "work-unseen";
+
+export interface Stall {
+  code: StallCode;
+  role?: string;
+  path: string;
+  message: string;
+  fix: string;
+  /** Nothing is waiting on it yet. */
+  idle?: boolean;
+}
+
+const OLD_MAIL_MS = 10 * 60_000;
+
+/** The shortest thing to type for a handoff that is sure to mean it. */
+export function handleOf(mail: Pick<Mail, "name"> & Partial<Pick<Mail, "handoff">>): string {
+  return shellWord((mail.handoff && header(mail.handoff, "id")) ?? stemOf(mail.name));
+}
+
+export function findStalls(state: LiveState): Stall[] {
+  return [
+    ...daemonStalls(state),
+    ...serverStalls(state),
+    ...state.held.map((mail) => holdStall(state, mail)),
+    ...state.roles.flatMap((role) =>
+      [workStall(role), paneStall(state, role), unclaimedStall(state, role)].flatMap((stall) => stall ?? []),
+    ),
+  ];
+}
+
+function needsWake({ facts, attending }: RoleState): boolean {
+  return !attending && wakeCause(facts, false) !== undefined;
+}
+
+function daemonStalls({ project, daemon, queued, roles, report }: LiveState): Stall[] {
+  const unclaimed = roles.reduce((sum, role) => sum + role.waiting, 0);
+  const waits = `${plural(queued.length, "handoff")} undelivered and ${unclaimed} unclaimed`;
+  const idle = queued.length + unclaimed === 0 && !roles.some(needsWake);
+  const path = statePath(project.root, "daemon");
+  if (!daemon.running) {
+    const fix =
+      project.movedFrom === undefined
+        ? "swarmforge daemon --detach"
+        : "swarmforge doctor --fix && swarmforge daemon --detach";
+    return idle ? [] : [{ code: "daemon-down", path, message: `No daemon is running, with ${waits}.`, fix }];
+  }
+  if ((daemon.heartbeatAgeMs ?? 0) > STALE_HEARTBEAT_MS) {
+    const message = `The daemon (pid ${daemon.pid}) has shown no life for ${duration(daemon.heartbeatAgeMs ?? 0)}, with ${waits}.`;
+    return [{ code: "heartbeat-stale", path, message, fix: "swarmforge stop && swarmforge daemon --detach", idle }];
+  }
+  return Object.entries(report.delays).map(([subject, reason]) => ({
+    code: "delivery-delayed",
+    path: subject.startsWith("/") ? subject : path,
+    message: `The daemon keeps failing on ${subject.replace(`${project.root}/`, "")}: ${reason}`,
+    fix: "Put that right; the daemon tries again every second.",
+  }));
+}
+
+const isServerWide = (obstacle: Obstacle | undefined): boolean =>
+  obstacle?.code === "no-socket" || obstacle?.code === "no-server";
+
+function serverStalls({ project, roles }: LiveState): Stall[] {
+  const cutOff = roles.filter(({ obstacle }) => isServerWide(obstacle));
+  const obstacle = cutOff[0]?.obstacle;
+  if (!obstacle) return [];
+  const needy = cutOff.filter(needsWake).map(({ role }) => role.name);
+  const fix =
+    obstacle.code === "no-socket"
+      ? "Name the server: swarmforge init --tmux-socket PATH\nOr do without tmux, and have agents run: swarmforge claim --wait"
+      : "Start the swarm's tmux server, or name another: swarmforge init --tmux-socket PATH";
+  const message = `${needy.length > 0 ? `Cannot wake ${needy.join(", ")}` : "Nobody can be woken"}: ${obstacle.text}.`;
+  return [
+    {
+      code: "tmux-missing",
+      path: statePath(project.root, "socket"),
+      message,
+      fix,
+      idle: needy.length === 0 || obstacle.code === "no-socket",
+    },
+  ];
+}
+
+function holdStall({ now }: LiveState, mail: Mail): Stall {
+  const { handoff, path } = mail;
+  const age = duration(Math.max(0, now - (parseInstant(header(handoff, "created_at")) ?? now)));
+  const message = `${header(handoff, "task") ?? "A handoff"} from ${header(handoff, "from")} to ${header(handoff, "to")} has been held for approval for ${age}.`;
+  return {
+    code: "held-for-approval",
+    role: header(handoff, "from"),
+    path,
+    message,
+    fix: `swarmforge approve ${handleOf(mail)}\nOr: swarmforge reject ${handleOf(mail)} --comment TEXT`,
+  };
+}
+
+function workStall({
+  role: { name: role, worktree },
+  work: [work],
+  facts,
+  midMerge,
+  attending,
+  waiting,
+}: RoleState): Stall | undefined {
+  if (attending) return undefined;
+  const path = work?.path ?? worktree;
+  if (midMerge) {
+    const fix = `Resolve it in ${shellWord(worktree)}, commit, then: swarmforge claim --role ${role}`;
+    return {
+      code: "merge-conflict",
+      role,
+      path,
+      message: `${role} has a merge conflict in its worktree.`,
+      fix,
+      idle: !work && waiting === 0,
+    };
+  }
+  if (facts.unseen) {
+    const message = `${role} holds work that it has not been shown: it was sent back, or its claim did not finish.`;
+    return { code: "work-unseen", role, path, message, fix: "Have the agent run: swarmforge claim" };
+  }
+  if (!facts.forwarded) return undefined;
+  const message = `${role} has forwarded its work but not completed it${waiting > 0 ? `, and ${plural(waiting, "handoff")} cannot start` : ""}.`;
+  return {
+    code: "forwarded-not-completed",
+    role,
+    path,
+    message,
+    fix: `swarmforge complete --role ${role}`,
+    idle: waiting === 0,
+  };
+}
+
+function paneStall({ project }: LiveState, state: RoleState): Stall | undefined {
+  const { obstacle, role, facts } = state;
+  if (!obstacle || isServerWide(obstacle) || (obstacle.code === "typing" && !needsWake(state))) return undefined;
+  const tmux = `tmux -S ${shellWord(bestEffort(() => tmuxSocketOf(project)) ?? "SOCKET")}`;
+  const attach = `${tmux} attach -t ${shellWord(role.session)}`;
+  const common = { role: role.name, path: role.mailbox.folder("inbox/new"), idle: !facts.hasMail && !facts.holdsWork };
+  if (["no-session", "dead-pane", "bare-shell"].includes(obstacle.code)) {
+    const fix =
+      obstacle.code === "no-session"
+        ? `${tmux} new-session -d -s ${shellWord(role.session)} -c ${shellWord(role.worktree)} AGENT`
+        : `Start the agent again: ${attach}`;
+    return { ...common, code: "agent-missing", message: `${role.name} has no agent: ${obstacle.text}.`, fix };
+  }
+  const fix =
+    obstacle.code === "typing" ? "Nothing; the wake follows 10 s after the last key." : `Answer it: ${attach}`;
+  return { ...common, code: "wake-put-off", message: `${role.name} cannot be woken: ${obstacle.text}.`, fix };
+}
+
+function unclaimedStall({ now, daemon, report }: LiveState, state: RoleState): Stall | undefined {
+  const {
+    role: { name: role },
+    oldest,
+    waiting,
+    facts,
+    obstacle,
+    current,
+  } = state;
+  const wake = Object.hasOwn(report.wakes, role) ? report.wakes[role] : undefined;
+  const isIgnored =
+    daemon.running &&
+    needsWake(state) &&
+    !obstacle &&
+    (wake?.attempts ?? 0) > 1 &&
+    (parseInstant(wake?.at) ?? 0) > (oldest?.since ?? now);
+  if (!oldest?.since || (now - oldest.since < OLD_MAIL_MS && !isIgnored)) return undefined;
+  const claim = `Have the agent run: swarmforge claim`;
+  const [why, fix] = facts.holdsWork
+    ? [
+        `it has held other work for ${duration(Math.max(0, now - (current?.since ?? now)))}`,
+        `If the agent is stuck: swarmforge release --role ${role}`,
+      ]
+    : facts.blocked
+      ? ["its own handoff is held for approval", "swarmforge approvals"]
+      : !daemon.running
+        ? ["no daemon runs to wake it", "swarmforge daemon --detach"]
+        : [
+            obstacle
+              ? `its wakes are put off, as ${obstacle.text}`
+              : `it has not answered ${plural(wake?.attempts ?? 0, "wake")}`,
+            claim,
+          ];
+  const message = `${role} has ${plural(waiting, "unclaimed handoff")}, the oldest for ${duration(Math.max(0, now - oldest.since))}: ${why}.`;
+  return { code: "mail-unclaimed", role, path: oldest.path, message, fix };
+}

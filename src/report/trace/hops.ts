@@ -1,0 +1,110 @@
+import type { Project } from "../../project/project.ts";
+import { allTaskKeysOf, followedIdsOf, recipientsOf } from "../../protocol/fields.ts";
+import { findRole } from "../../protocol/formats/roles-tsv.ts";
+import { type Handoff, header } from "../../protocol/handoff.ts";
+import { isSubmitId, stemOf } from "../../protocol/names.ts";
+import { fingerprintOf, type Place, type State, surveyMail } from "../../store/mail/survey.ts";
+
+/** One handoff on its way to one recipient, as the file that has come furthest tells it. */
+export interface Hop {
+  id: string;
+  recipient: string;
+  from: string;
+  state: State;
+  type?: string;
+  task?: string;
+  message?: string;
+  commit?: string;
+  /** Its own task key first. */
+  keys: string[];
+  follows: string[];
+  created_at?: string;
+  enqueued_at?: string;
+  dequeued_at?: string;
+  completed_at?: string;
+  /** Rarer stamps, by header name. */
+  extras?: Record<string, string>;
+  place: Place;
+  name: string;
+  fingerprint: number;
+  /** Files of the same id whose submit-owned headers or body differ. */
+  disagreeing?: string[];
+}
+
+const PROGRESS: State[] = [
+  "queued",
+  "held",
+  "failed",
+  "rejected",
+  "sent",
+  "new",
+  "withdrawn",
+  "in_process",
+  "completed",
+];
+const EXTRAS = ["approved", "rejected_at", "reject_comment", "released_at", "withdrawn_at"] as const;
+
+export const pathOf = (hop: Hop): string => `${hop.place.folder}/${hop.name}`;
+
+function extrasOf(handoff: Handoff): Hop["extras"] {
+  let extras: Hop["extras"];
+  for (const { name, value } of handoff.headers)
+    if (EXTRAS.includes(name as never)) extras = { ...extras, [name]: value };
+  return extras;
+}
+
+/** Every hop in these trees, merged by id and recipient. */
+export function readHops(projects: Project[]): Hop[] {
+  const byRecipient = new Map<string, Map<string, Hop>>();
+  for (const project of projects) {
+    surveyMail(project, {
+      mail({ handoff, name, defect }, place, owner) {
+        if (defect !== undefined || !handoff) return;
+        const id = header(handoff, "id") ?? stemOf(name);
+        const fingerprint = fingerprintOf(handoff);
+        // People reuse ids, or leave them out; submit never does.
+        const key = isSubmitId(id) ? id : `${fingerprint}`;
+        // The dashboard archives copies too, among the originals.
+        const addressee = owner?.name ?? header(handoff, "recipient");
+        for (const typed of addressee ? [addressee] : recipientsOf(handoff)) {
+          const recipient = findRole(project.roles, typed)?.name ?? typed;
+          const hops = byRecipient.get(recipient) ?? new Map<string, Hop>();
+          byRecipient.set(recipient, hops);
+          const known = hops.get(key);
+          const isFurther = !known || PROGRESS.indexOf(place.state) > PROGRESS.indexOf(known.state);
+          const hop = isFurther ? hopOf(handoff, { id, recipient, place, name, fingerprint }) : known;
+          hop.disagreeing = known?.disagreeing;
+          if (known && known.fingerprint !== fingerprint) {
+            hop.disagreeing = [...(known.disagreeing ?? []), isFurther ? pathOf(known) : `${place.folder}/${name}`];
+          }
+          hops.set(key, hop);
+        }
+      },
+    });
+  }
+  return [...byRecipient.values()].flatMap((hops) => [...hops.values()]);
+}
+
+function hopOf(handoff: Handoff, file: Pick<Hop, "id" | "recipient" | "place" | "name" | "fingerprint">): Hop {
+  return {
+    id: file.id,
+    recipient: file.recipient,
+    place: file.place,
+    name: file.name,
+    fingerprint: file.fingerprint,
+    state: file.place.state,
+    from: header(handoff, "from") ?? "unknown",
+    type: header(handoff, "type"),
+    task: header(handoff, "task"),
+    message: header(handoff, "message"),
+    commit: header(handoff, "commit"),
+    keys: allTaskKeysOf(handoff),
+    follows: followedIdsOf(handoff),
+    created_at: header(handoff, "created_at"),
+    enqueued_at: header(handoff, "enqueued_at"),
+    dequeued_at: header(handoff, "dequeued_at"),
+    completed_at: header(handoff, "completed_at"),
+    extras: extrasOf(handoff),
+    disagreeing: undefined,
+  };
+}

@@ -1,0 +1,57 @@
+// A token is a second name, in first_offer/, for an outbox file. It proves that the file was written whole
+// and that no copy of it has been made, so the daemon need neither wait for it nor search history.
+
+import type { Mailbox } from "../../project/layout.ts";
+import { stemOf } from "../../protocol/names.ts";
+import { bestEffort } from "../../system/failure.ts";
+import { disk } from "../../system/fs/disk.ts";
+import { discard, inFolder } from "../../system/fs/durable.ts";
+import { exists, listNames, statOf } from "../../system/fs/read.ts";
+import { folderOf, type Mail, nameOf } from "./mail.ts";
+
+export function tokenPath(mailbox: Mailbox, name: string): string {
+  return mailbox.file("first_offer", stemOf(name));
+}
+
+function freshTokenFor(outboxPath: string): string {
+  const token = `${folderOf(folderOf(outboxPath))}/first_offer/${stemOf(nameOf(outboxPath))}`;
+  if (exists(token)) disk.unlink(token);
+  return token;
+}
+
+/** Queues a new file directly in an outbox. The link is the commit, and replaces nothing. */
+export function offer(path: string, text: string): void {
+  const token = freshTokenFor(path);
+  let linked = false;
+  try {
+    inFolder(folderOf(token), () => disk.create(token, text));
+    disk.sync(token);
+    inFolder(folderOf(path), () => disk.link(token, path));
+    linked = true;
+    disk.sync(folderOf(path));
+  } catch (error) {
+    // The caller holds the queue's lock, so no daemon of ours has touched it: an error can mean "not queued".
+    if (linked) discard(path);
+    discard(token);
+    throw error;
+  }
+}
+
+/** Gives a token to a file that has never been delivered and is about to move to `outboxPath`. It only saves time. */
+export function vouchFor(path: string, outboxPath: string): void {
+  bestEffort(() => {
+    const token = freshTokenFor(outboxPath);
+    inFolder(folderOf(token), () => disk.link(path, token));
+  });
+}
+
+export function hasToken(mailbox: Mailbox, mail: Mail): boolean {
+  return mail.stats.nlink > 1 && statOf(tokenPath(mailbox, mail.name))?.ino === mail.stats.ino;
+}
+
+/** Tokens whose file never reached the outbox, or left it by another hand. Call with the queue locked. */
+export function dropOrphanTokens(mailbox: Mailbox): void {
+  const offered = new Set(listNames(mailbox.folder("outbox")).map(stemOf));
+  for (const name of listNames(mailbox.folder("first_offer")))
+    if (!offered.has(name)) discard(mailbox.file("first_offer", name));
+}

@@ -1,0 +1,58 @@
+import { type FSWatcher, watch } from "node:fs";
+import { bestEffort } from "../failure.ts";
+import { statOf } from "./read.ts";
+
+/** A bell that changes in some folders ring. Events are hints: wait with a timeout, then look for yourself. */
+export class FolderWatch {
+  private readonly watchers = new Map<string, { identity: string; watcher: FSWatcher }>();
+  private rung = false;
+  private wake: (() => void) | undefined;
+
+  constructor(private readonly matters: (name: string) => boolean) {}
+
+  /** Watches exactly these folders, including any that has appeared or been replaced since the last call. */
+  arm(folders: string[]): void {
+    const identities = new Map<string, string>();
+    for (const folder of folders) {
+      const stats = bestEffort(() => statOf(folder));
+      if (stats) identities.set(folder, `${stats.ino} ${stats.birthtimeMs}`);
+    }
+    for (const [folder, { identity }] of this.watchers) if (identities.get(folder) !== identity) this.drop(folder);
+    for (const [folder, identity] of identities) {
+      if (this.watchers.has(folder)) continue;
+      const watcher = bestEffort(() =>
+        watch(folder, (_event, name) => {
+          if (!name || this.matters(name)) this.ring();
+        }),
+      );
+      if (watcher) this.watchers.set(folder, { identity, watcher: watcher.on("error", () => this.drop(folder)) });
+    }
+  }
+
+  ring(): void {
+    this.rung = true;
+    this.wake?.();
+  }
+
+  /** Returns when the bell has rung since the last call, or after `timeoutMs`. */
+  async changed(timeoutMs: number): Promise<void> {
+    if (!this.rung) {
+      let timer: ReturnType<typeof setTimeout> | undefined;
+      await new Promise<void>((resolve) => {
+        this.wake = resolve;
+        timer = setTimeout(resolve, timeoutMs);
+      });
+      clearTimeout(timer);
+    }
+    this.rung = false;
+  }
+
+  close(): void {
+    this.arm([]);
+  }
+
+  private drop(folder: string): void {
+    this.watchers.get(folder)?.watcher.close();
+    this.watchers.delete(folder);
+  }
+}

@@ -1,0 +1,35 @@
+// What can be learned of a repository from its files (gitrepository-layout(5)), without the cost of running git.
+import { resolve } from "@std/path";
+import { exists, listNames, readText, statOf } from "../fs/read.ts";
+
+/** The git folder of the working tree whose top is `folder`, if it is one. */
+export function gitFolderOf(folder: string): string | undefined {
+  const entry = `${folder}/.git`;
+  const stats = statOf(entry);
+  if (!stats?.isFile()) return stats && entry;
+  const target = /^gitdir: (.+)/.exec(readText(entry) ?? "")?.[1];
+  return target && resolve(folder, target);
+}
+
+/** The git folder that all of a repository's worktrees share. */
+export function commonFolderOf(gitFolder: string): string {
+  const common = readText(`${gitFolder}/commondir`)?.trim();
+  return common ? resolve(gitFolder, common) : gitFolder;
+}
+
+/** Where git believes a linked worktree's `.git` file to be. */
+export function backPointerOf(gitFolder: string): string | undefined {
+  const pointer = readText(`${gitFolder}/gitdir`)?.trim();
+  return pointer && resolve(gitFolder, pointer);
+}
+
+/** True proves that an object exists. False proves nothing: it may be packed. */
+export function hasLooseObject(gitFolder: string, hash: string): boolean {
+  const rest = hash.slice(2);
+  return listNames(`${commonFolderOf(gitFolder)}/objects/${hash.slice(0, 2)}`).some((name) => name.startsWith(rest));
+}
+
+export function isMidMerge(worktree: string): boolean {
+  const gitFolder = gitFolderOf(worktree);
+  return gitFolder !== undefined && exists(`${gitFolder}/MERGE_HEAD`);
+}

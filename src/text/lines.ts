@@ -1,0 +1,18 @@
+export interface Line {
+  number: number;
+  text: string;
+}
+
+/** Lines that are not blank, numbered from 1, without a BOM or line ends of any kind. */
+export function filledLines(text: string): Line[] {
+  const lines = text.replace(/^\ufeff/, "").split(/\r\n|[\r\n]/);
+  return lines.map((line, index) => ({ number: index + 1, text: line })).filter((line) => line.text.trim() !== "");
+}
+
+/** A table row's cells, trimmed, and unquoted where a spreadsheet quoted them. */
+export function tabbedCells(line: string): string[] {
+  return line.split("\t").map((cell) => {
+    const inner = cell.includes('"') ? /^"((?:[^"]|"")*)"$/.exec(cell.trim())?.[1] : undefined;
+    return (inner?.replaceAll('""', '"') ?? cell).trim();
+  });
+}
