@@ -2,7 +2,7 @@ import { archivePanes } from "../agents/tmux/panes.ts";
 import type { Project, Role } from "../project/project.ts";
 import { unfinishedEntries } from "../store/journal/journal.ts";
 import { withQueue } from "../store/locks.ts";
-import { dropOrphanTokens } from "../store/mail/vouchers.ts";
+import { dropOrphanVouchers } from "../store/mail/vouchers.ts";
 import { bestEffort, errorMessage } from "../system/failure.ts";
 import { LiveProject } from "./live-project.ts";
 import { DaemonLog, type Echo } from "./log.ts";
@@ -30,7 +30,7 @@ export class PostOffice {
     );
     this.waker = new Waker(this.log, afterWake);
     const sweep = (): void => {
-      if (unfinishedEntries(project.root).length === 0) project.mailboxes.forEach(dropOrphanTokens);
+      if (unfinishedEntries(project.root).length === 0) project.mailboxes.forEach(dropOrphanVouchers);
     };
     bestEffort(() => withQueue(project.root, sweep, 1000));
   }

@@ -110,7 +110,7 @@ class Daemon {
       const lock = tryDaemonLock(root);
       this.stopped ||= !lock;
       if (!lock) return;
-      this.lock.release();
+      this.lock.unlock();
       this.lock = lock;
     }
     const heartbeat = statePath(root, "heartbeat");

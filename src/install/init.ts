@@ -11,7 +11,7 @@ import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { livesInRoot, RECEIVE_MODES, renderRoles, roleListProblems } from "../protocol/formats/roles-tsv.ts";
 import { CONF_PATH, newRow, parseConf } from "../protocol/formats/swarmforge-conf.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
-import { heldWork, waitingNames } from "../store/mail/inbox.ts";
+import { currentWork, waitingNames } from "../store/mail/inbox.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { Failure } from "../system/failure.ts";
 import { makeFolder, moveDurably, removeDurably, writeDurably } from "../system/fs/durable.ts";
@@ -44,7 +44,7 @@ export async function init(root: string, options: InitOptions): Promise<{ projec
     return (
       !row ||
       (row.path !== role.path &&
-        waitingNames(role).length + heldWork(role).length + scanOutboxes([role.mailbox]).offers.length > 0)
+        waitingNames(role).length + currentWork(role).length + scanOutboxes([role.mailbox]).offers.length > 0)
     );
   };
   const stranded = existing?.roles.filter(isStranded) ?? [];

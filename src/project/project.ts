@@ -28,7 +28,7 @@ export interface Project {
   profile: Profile;
   profileReason: string;
   /** Whether handoffs can be held for approval. */
-  holds: boolean;
+  hasApprovals: boolean;
   hasUpstreamScripts: boolean;
   /** Set when the project was moved or copied: a path of the original. */
   movedFrom?: string;
@@ -100,9 +100,20 @@ export function assembleProject(root: string, rows: RoleRow[], config: Config): 
   const hasBoardScript = hasUpstreamScripts && exists(`${scripts}/pack_board.sh`);
   const isJuly = hasUpstreamScripts && !hasBoardScript && exists(`${scripts}/handoffd.bb`);
   const [profile, profileReason] = chooseProfile(rows, config, hasBoardScript);
-  const holds = (config.approval ?? (isJuly ? "off" : "auto")) === "auto";
+  const hasApprovals = (config.approval ?? (isJuly ? "off" : "auto")) === "auto";
   const mailboxes = [...homes.values()].map((home) => home.mailbox);
-  return { root, roles, mailbox, mailboxes, config, profile, profileReason, holds, hasUpstreamScripts, movedFrom };
+  return {
+    root,
+    roles,
+    mailbox,
+    mailboxes,
+    config,
+    profile,
+    profileReason,
+    hasApprovals,
+    hasUpstreamScripts,
+    movedFrom,
+  };
 }
 
 function chooseProfile(rows: RoleRow[], config: Config, hasBoardScript: boolean): [Profile, reason: string] {

@@ -42,7 +42,7 @@ export function commitOf(handoff: Handoff): string | undefined {
   return commit && isGitHandoff(handoff) && isCommitHash(commit) ? commit.toLowerCase() : undefined;
 }
 
-/** Only a clear yes counts: `false`, `no` or `pending` must never release a hold. */
+/** Only a clear yes counts: `false`, `no` or `pending` must never end a hold. */
 function isYes(value: string | undefined): boolean {
   return value !== undefined && /^(true|yes)$/i.test(value);
 }
@@ -56,7 +56,7 @@ export function isNonForwarding(handoff: Handoff): boolean {
 }
 
 /** The dashboard's senders, such as `(New Task)`, are no roles. */
-export function isPhantom(sender: string): boolean {
+export function isDashboardSender(sender: string): boolean {
   return sender.startsWith("(") && sender.endsWith(")");
 }
 

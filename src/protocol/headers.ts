@@ -42,7 +42,7 @@ const HEADERS = [
   { name: "message", owner: "submit", from: "outbox", required: "note", drafted: "note", meaning: "A note's text" },
   { name: "created_at", owner: "submit", from: "outbox", required: "all", time: true, meaning: "When it was queued" },
   { name: "enqueued_at", owner: "daemon", from: "new", required: "all", time: true, meaning: "When this copy was delivered" },
-  { name: "approved", owner: "approve", from: "outbox", meaning: "`true` releases a hold" },
+  { name: "approved", owner: "approve", from: "outbox", meaning: "`true` ends a hold" },
   { name: "carries", owner: "submit", from: "outbox", meaning: "Further task keys that travel along, as a JSON array" },
   { name: "follows", owner: "submit", from: "outbox", meaning: "The ids of the work the sender held, joined by commas" },
   { name: "non-forwarding", owner: "submit", from: "outbox", meaning: "`true`: merge this, and do not hand it on" },

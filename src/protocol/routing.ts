@@ -35,9 +35,9 @@ export function senderOf<R extends RoleRow>(handoff: Handoff, roles: R[]): R | u
 }
 
 /** Whether the operator must approve this handoff before it is delivered. */
-export function needsApproval(handoff: Handoff, project: { roles: RoleRow[]; holds: boolean }): boolean {
-  const { roles, holds } = project;
-  if (!holds || !isGitHandoff(handoff) || isApproved(handoff) || new Set(recipientsOf(handoff)).size !== 1)
+export function needsApproval(handoff: Handoff, project: { roles: RoleRow[]; hasApprovals: boolean }): boolean {
+  const { roles, hasApprovals } = project;
+  if (!hasApprovals || !isGitHandoff(handoff) || isApproved(handoff) || new Set(recipientsOf(handoff)).size !== 1)
     return false;
   if (header(handoff, "from") === "master") return true;
   const sender = senderOf(handoff, roles);

@@ -1,7 +1,7 @@
 /** What a role's mailbox holds, as far as waking goes. */
 export interface RoleFacts {
   hasMail: boolean;
-  holdsWork: boolean;
+  hasWork: boolean;
   /** Its work was claimed or restored, but never printed. */
   unseen: boolean;
   /** It has handed its work on without completing it. */
@@ -13,7 +13,7 @@ export interface RoleFacts {
 export type WakeCause = "mail" | "unseen-work" | "forwarded-work" | "daemon-start";
 
 export function wakeCause(facts: RoleFacts, owedStartWake: boolean): WakeCause | undefined {
-  if (!facts.holdsWork) return facts.hasMail && !facts.blocked ? "mail" : undefined;
+  if (!facts.hasWork) return facts.hasMail && !facts.blocked ? "mail" : undefined;
   if (facts.unseen) return "unseen-work";
   if (facts.forwarded && facts.hasMail) return "forwarded-work";
   return owedStartWake ? "daemon-start" : undefined;

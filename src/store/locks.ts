@@ -19,7 +19,7 @@ export function withQueue<T>(root: string, action: () => T, patienceMs?: number)
   return withLock(lockPath(root, "queue"), "exclusive", recoverThenAct, patienceMs);
 }
 
-/** Tells the waker, until it is released, that the role is inside `claim` and needs no wake. */
+/** Tells the waker, until it is unlocked, that the role is inside `claim` and needs no wake. */
 export function attend(root: string, role: Role): Lock {
   return lock(lockPath(root, `attending-${role.name}`), "shared");
 }

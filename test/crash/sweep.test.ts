@@ -31,7 +31,7 @@ test.each([
   ["submit", "the file", /first_offer\/./],
   ["submit", "the outbox", /outbox$/],
   ["fan-out", "the copies", /\.tmp$/],
-  ["fan-out", "the tokens' removal", /first_offer$/],
+  ["fan-out", "the vouchers' removal", /first_offer$/],
   ["fan-out", "the inboxes", /inbox\/new$/],
   ["claim a task", "the mark", /marks$/],
   ["claim a task", "the stamped file", /\.tmp$/],

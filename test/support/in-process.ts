@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { runDoctor } from "../../src/doctor/run-doctor.ts";
 import { loadWritableProject } from "../../src/project/project.ts";
 import { header } from "../../src/protocol/handoff.ts";
-import { releaseEdited } from "../../src/queue/approval/holds.ts";
+import { sendEditedApprovals } from "../../src/queue/approval/holds.ts";
 import { deliverBurst } from "../../src/queue/deliver/deliver.ts";
 import { draftFromFlags } from "../../src/queue/send/draft-source.ts";
 import { submit } from "../../src/queue/send/send.ts";
@@ -43,7 +43,7 @@ export class Queue {
   deliver() {
     const stillness = new Stillness();
     withQueue(this.root, () => {});
-    releaseEdited(this.project, stillness);
+    sendEditedApprovals(this.project, stillness);
     const offers = scanOutboxes(this.project.mailboxes).offers.sort((a, b) => (a.name < b.name ? -1 : 1));
     return withQueue(this.root, () => deliverBurst(this.project, offers, stillness));
   }

@@ -1,6 +1,6 @@
 import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
-import { releaseEdited } from "../../queue/approval/holds.ts";
+import { sendEditedApprovals } from "../../queue/approval/holds.ts";
 import { deliverBurst, type Outcome } from "../../queue/deliver/deliver.ts";
 import { recover, unfinishedEntries } from "../../store/journal/journal.ts";
 import { withQueue } from "../../store/locks.ts";
@@ -71,7 +71,7 @@ export class Courier {
     return earliest;
   }
 
-  /** Finishes journal entries and releases edited holds, both of which can add to the outboxes. */
+  /** Finishes journal entries and sends on held mail that was approved by an edit, both of which can add to the outboxes. */
   catchUp(project: Project): void {
     const { root } = project;
     this.guarded(statePath(root, "journal"), () => {
@@ -79,8 +79,8 @@ export class Courier {
         unfinishedEntries(root).length > 0 ? withQueue(root, () => recover(root), this.lockPatienceMs) : [];
       if (stuck) throw new Error(`has an entry that cannot be finished: ${stuck.reason}`);
     });
-    const holds = this.guarded(statePath(root, "held"), () => releaseEdited(project, this.stillness));
-    for (const path of holds?.released ?? []) this.log.write("approved", path);
+    const holds = this.guarded(statePath(root, "held"), () => sendEditedApprovals(project, this.stillness));
+    for (const path of holds?.sent ?? []) this.log.write("approved", path);
     this.holdsDueAt = holds?.waitMs === undefined ? undefined : uptime() + holds.waitMs;
   }
 

@@ -1,7 +1,7 @@
 // Ownership within one file. Which header belongs to whom, and from when, comes from the header table alone.
 
 import type { Project, Role } from "../../project/project.ts";
-import { isCommitHash, isPhantom, parsePriority, recipientsOf, typeOf } from "../../protocol/fields.ts";
+import { isCommitHash, isDashboardSender, parsePriority, recipientsOf, typeOf } from "../../protocol/fields.ts";
 import { findRole } from "../../protocol/formats/roles-tsv.ts";
 import { findHeader, type Header, header } from "../../protocol/handoff.ts";
 import { appliesTo, type HeaderRule, isAllowedAt, RULES, ruleFor, type Stage } from "../../protocol/headers.ts";
@@ -105,7 +105,7 @@ function reportMissing(
   out: Finding[],
 ): void {
   // The dashboard writes its notes without most headers, some of them straight into an inbox.
-  if (isPhantom(header(handoff, "from") ?? "")) return;
+  if (isDashboardSender(header(handoff, "from") ?? "")) return;
   const isBeingClaimed = place.state === "in_process" && owner && isUnseen(owner, place.isBatch ? place.folder : path);
   const missing = all.filter((rule) => !(isBeingClaimed && rule.owner === "claim"));
   if (missing.length === 0) return;

@@ -86,12 +86,12 @@ function checkMailbox(mailbox: Mailbox): Finding[] {
       );
     }
   }
-  const tokens = oldTemporaries(mailbox.folder("first_offer"), mailbox, /./).filter(
+  const vouchers = oldTemporaries(mailbox.folder("first_offer"), mailbox, /./).filter(
     ({ path }) =>
       lstatSync(path, { throwIfNoEntry: false })?.nlink === 1 &&
       !exists(`${path.replace(/first_offer(?=\/[^/]+$)/, "outbox")}.handoff`),
   );
-  return [...findings, ...oldTemporaries(mailbox.folder("outbox/tmp"), mailbox, /./), ...tokens];
+  return [...findings, ...oldTemporaries(mailbox.folder("outbox/tmp"), mailbox, /./), ...vouchers];
 }
 
 function oldTemporary(path: string, mailbox: Mailbox): Finding[] {
@@ -140,17 +140,17 @@ function checkOther(name: string, place: Place): Finding[] {
 
 function checkWork(project: Project, role: Role): Finding[] {
   const all = workInProcess(role);
-  const held = all.filter(({ files }) => files.length > 0);
+  const inProcess = all.filter(({ files }) => files.length > 0);
   const isFirstResident = project.roles.find(({ mailbox }) => mailbox === role.mailbox) === role;
   const empty = isFirstResident ? all.filter(({ files }) => files.length === 0) : [];
   const findings = [
     ...empty.map(({ path }) => finding("batch-empty", path, "This batch holds no handoffs.", { role })),
-    ...held
+    ...inProcess
       .filter((work) => isSplitBatch(role, work))
       .map(({ path }) => finding("batch-split", path, "Part of this batch is already in completed/.", { role })),
   ];
-  if (held.length <= 1) return findings;
-  const message = `${role.name} cannot claim or complete: ${describeAmbiguity(held)} It holds ${plural(held.length, "item")}.`;
+  if (inProcess.length <= 1) return findings;
+  const message = `${role.name} cannot claim or complete: ${describeAmbiguity(inProcess)} It holds ${plural(inProcess.length, "item")}.`;
   return [...findings, finding("several-in-process", role.mailbox.folder("inbox/in_process"), message, { role })];
 }
 

@@ -9,10 +9,10 @@ import { parseInstant } from "../../protocol/time.ts";
 import { returnToNew } from "../../queue/admin/release.ts";
 import { damageOf, repairCopy } from "../../queue/deliver/repair-copy.ts";
 import { workAfterTidying } from "../../queue/work/take-mail.ts";
-import { commit, recover } from "../../store/journal/journal.ts";
+import { recover, takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { isOurDaemonRunning, withQueue } from "../../store/locks.ts";
-import { heldWork, itemsOf, type Work } from "../../store/mail/inbox.ts";
+import { currentWork, itemsOf, type Work } from "../../store/mail/inbox.ts";
 import {
   folderOf,
   freeArchivePath,
@@ -69,7 +69,7 @@ const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>>
     returnToNew(
       project,
       role,
-      heldWork(role)
+      currentWork(role)
         .sort((a, b) => claimedAt(a) - claimedAt(b))
         .slice(1),
     );
@@ -107,7 +107,7 @@ function adoptPhantomMail({ root }: Project, { path: top, mailbox }: Target): vo
         name === "outbox"
           ? freeArchivePath(mailbox.folder("outbox"), nameOf(path))
           : freeInboxPath(mailbox.folder("inbox/new"), nameOf(path));
-      commit(root, [{ do: "move", path, to, set: name === "inbox/in_process" ? rewindTo("new") : undefined }]);
+      takeAllOrNone(root, [{ do: "move", path, to, set: name === "inbox/in_process" ? rewindTo("new") : undefined }]);
     }
   }
 }
@@ -119,5 +119,5 @@ function joinBatch({ root }: Project, { path: batch, role }: Target): void {
   const moves = handoffsIn(finished).map(
     (path): Step => ({ do: "move", path, to: freeInboxPath(batch, nameOf(path)) }),
   );
-  commit(root, [...moves, { do: "remove", path: finished }]);
+  takeAllOrNone(root, [...moves, { do: "remove", path: finished }]);
 }

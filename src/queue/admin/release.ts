@@ -1,10 +1,10 @@
 import type { Project, Role } from "../../project/project.ts";
 import { type OwnedBy, rewindTo } from "../../protocol/headers.ts";
 import { instant } from "../../protocol/time.ts";
-import { commit } from "../../store/journal/journal.ts";
+import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
-import { heldWork, type Work } from "../../store/mail/inbox.ts";
+import { currentWork, type Work } from "../../store/mail/inbox.ts";
 import { freeInboxPath, nameOf } from "../../store/mail/mail.ts";
 import { markPath } from "../../store/mail/marks.ts";
 import { Failure } from "../../system/failure.ts";
@@ -22,20 +22,20 @@ export function returnToNew(project: Project, role: Role, all: Work[]): string[]
       set,
     }));
     const leftovers = [markPath(role, work.path, "onward"), ...(work.isBatch ? [work.path] : [])];
-    commit(project.root, [...moves, ...leftovers.map((path): Step => ({ do: "remove", path }))]);
+    takeAllOrNone(project.root, [...moves, ...leftovers.map((path): Step => ({ do: "remove", path }))]);
     return moves.map(({ to }) => to);
   });
 }
 
 export function release(project: Project, role: Role): string[] {
   return withQueue(project.root, () => {
-    const held = heldWork(role);
-    if (held.length === 0)
+    const inProcess = currentWork(role);
+    if (inProcess.length === 0)
       throw new Failure(
         "refused",
         "NO_CURRENT_TASK",
         `NO_CURRENT_TASK\n${role.name} holds no work, so nothing was released.`,
       );
-    return returnToNew(project, role, held);
+    return returnToNew(project, role, inProcess);
   });
 }

@@ -16,7 +16,7 @@ export interface Retried {
   hopeless: { path: string; reason: string }[];
 }
 
-/** Offers failed files again; all of them without a `query`. They get no token, so nobody gets a second copy. */
+/** Offers failed files again; all of them without a `query`. They get no voucher, so nobody gets a second copy. */
 export function retry(project: Project, query: string | undefined): Retried {
   return withQueue(project.root, () => {
     const failed = failedFiles(project);

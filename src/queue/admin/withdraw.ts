@@ -9,15 +9,15 @@ import { withoutPrefixes } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
 import { instant } from "../../protocol/time.ts";
 import { readCards } from "../../store/board.ts";
-import { commit } from "../../store/journal/journal.ts";
+import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
-import { heldWork, waitingNames } from "../../store/mail/inbox.ts";
+import { currentWork, waitingNames } from "../../store/mail/inbox.ts";
 import { filesMatching } from "../../store/mail/lookup.ts";
 import { freeArchivePath, freeInboxPath, type Mail, nameOf, readSoundMail } from "../../store/mail/mail.ts";
 import { heldPaths, scanOutboxes } from "../../store/mail/outboxes.ts";
 import { failedFiles, reasonPaths } from "../../store/mail/set-aside.ts";
-import { tokenPath } from "../../store/mail/vouchers.ts";
+import { voucherPath } from "../../store/mail/vouchers.ts";
 import { Failure } from "../../system/failure.ts";
 import { exists } from "../../system/fs/read.ts";
 import { quoted, shellWord } from "../../text/wording.ts";
@@ -44,7 +44,7 @@ function livePlaces(project: Project): Place[] {
     const waiting = waitingNames(role).map((name) => ({ path: mailbox.file("inbox/new", name), mailbox, role }));
     return [
       ...waiting,
-      ...heldWork(role).flatMap(({ files }) => files.map((path) => ({ path, mailbox, role, claimed: true }))),
+      ...currentWork(role).flatMap(({ files }) => files.map((path) => ({ path, mailbox, role, claimed: true }))),
     ];
   });
   const held = heldPaths(project).map((path) => ({ path, mailbox: project.mailbox }));
@@ -76,11 +76,11 @@ export function withdraw(project: Project, query: string): Withdrawal {
     });
     const originals = free.filter(({ role }) => !role);
     const leftovers = originals.flatMap(({ path, mailbox }) => [
-      tokenPath(mailbox, nameOf(path)),
+      voucherPath(mailbox, nameOf(path)),
       ...reasonPaths(path, mailbox),
     ]);
     const copies = readSoundMail(free.flatMap(({ path, role }) => (role ? [path] : [])));
-    commit(project.root, [
+    takeAllOrNone(project.root, [
       ...moves,
       ...leftovers.filter(exists).map((path): Step => ({ do: "remove", path })),
       ...cardsBack(

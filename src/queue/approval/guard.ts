@@ -1,7 +1,7 @@
 import type { Project, Role } from "../../project/project.ts";
 import { needsApproval } from "../../protocol/routing.ts";
 import { isOurDaemonRunning } from "../../store/locks.ts";
-import { heldWork, stateFailure } from "../../store/mail/inbox.ts";
+import { currentWork, stateFailure } from "../../store/mail/inbox.ts";
 import { gitHandoffsFrom, offersNear } from "../../store/mail/outboxes.ts";
 import { eventually } from "../../system/clock.ts";
 import { exists } from "../../system/fs/read.ts";
@@ -13,7 +13,7 @@ const DELIVERY_WAIT_MS = 1000;
 /** Gives a running daemon a moment to deliver or hold what the role has just sent. */
 export async function letOwnMailLeave(project: Project, role: Role): Promise<void> {
   const leaving = gitHandoffsFrom(project, role, offersNear(project, role));
-  if (leaving.length === 0 || heldWork(role).length > 0 || !isOurDaemonRunning(project.root)) return;
+  if (leaving.length === 0 || currentWork(role).length > 0 || !isOurDaemonRunning(project.root)) return;
   await eventually(() => !leaving.some(({ path }) => exists(path)), DELIVERY_WAIT_MS);
 }
 

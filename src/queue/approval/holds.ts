@@ -44,7 +44,7 @@ export function reviewsPath(held: Mail): string {
 }
 
 /** Moves a held file that says `approved: true` to the root's outbox. */
-function release(project: Project, held: Mail): string {
+function sendApproved(project: Project, held: Mail): string {
   const key = taskKeyOf(held.handoff);
   const comments = [reviewsPath(held), ...(key ? [`${rejectedFolder(project, key)}/reviews.json`] : [])];
   const to = freeArchivePath(project.mailbox.folder("outbox"), held.name);
@@ -58,27 +58,27 @@ function release(project: Project, held: Mail): string {
   return to;
 }
 
-/** The stamp is the commit: if this dies before the move, the daemon makes it. Gives the path in the outbox. */
+/** The stamp decides it: if this dies before the move, the daemon makes it. Gives the path in the outbox. */
 export function approve(project: Project, query: string): string {
   return withQueue(project.root, () => {
     const held = findHeld(project, query);
     const set: OwnedBy<"approve"> = { approved: "true" };
     takeSteps(project.root, [{ do: "stamp", paths: [held.path], set }]);
-    return release(project, held);
+    return sendApproved(project, held);
   });
 }
 
-/** Releases held files that were approved by editing them, once they are still. Says how long the others need. */
-export function releaseEdited(project: Project, stillness: Stillness): { released: string[]; waitMs?: number } {
+/** Sends on held files that were approved by editing them, once they are still. Says how long the others need. */
+export function sendEditedApprovals(project: Project, stillness: Stillness): { sent: string[]; waitMs?: number } {
   const approved = heldMail(project)
     .filter(({ handoff }) => isApproved(handoff))
     .map(({ path }) => path);
   const waits = approved.map((path) => stillness.remaining(path));
   const still = approved.filter((_, index) => waits[index] === 0);
-  const releaseAll = (): string[] =>
+  const sendAll = (): string[] =>
     readSoundMail(still)
       .filter(({ handoff }) => isApproved(handoff))
-      .map((held) => release(project, held));
-  const released = still.length > 0 ? withQueue(project.root, releaseAll) : [];
-  return { released, waitMs: waits.find((ms) => ms > 0) };
+      .map((held) => sendApproved(project, held));
+  const sent = still.length > 0 ? withQueue(project.root, sendAll) : [];
+  return { sent, waitMs: waits.find((ms) => ms > 0) };
 }

@@ -6,7 +6,7 @@ import { nameSlug, REASON_EXTENSION } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
 import { instant } from "../../protocol/time.ts";
 import { allRecords, removalOf } from "../../store/audit-records.ts";
-import { commit } from "../../store/journal/journal.ts";
+import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { freeArchivePath, type Mail } from "../../store/mail/mail.ts";
@@ -60,7 +60,7 @@ export async function reject(project: Project, query: string, typedComment: stri
     };
     const restore = sender && planRestore(sender, held.handoff, stamps);
     const paths = [...(header(held.handoff, "artifacts")?.split(",") ?? []), ...Object.keys(fileComments)];
-    commit(root, [
+    takeAllOrNone(root, [
       { do: "write", path: archived + REASON_EXTENSION, text: `${comment || "rejected without a comment"}\n` },
       { do: "move", path: held.path, to: archived, set: { rejected_at: at } },
       ...historyStep(`${folder}/reviews.json`, paths, at, typedComment.trim()),

@@ -6,7 +6,7 @@ import { type OwnedBy, rewindTo } from "../../protocol/headers.ts";
 import { copyName, frontName, idInName, isSubmitId, retryName, withoutPrefixes } from "../../protocol/names.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { Step } from "../../store/journal/steps.ts";
-import { belongsTo, heldWork, itemsOf } from "../../store/mail/inbox.ts";
+import { belongsTo, currentWork, itemsOf } from "../../store/mail/inbox.ts";
 import { folderOf, freeInboxPath, handoffsUnder, type Mail, readSoundMail } from "../../store/mail/mail.ts";
 import { markPath } from "../../store/mail/marks.ts";
 import { compareText } from "../../text/wording.ts";
@@ -29,9 +29,11 @@ function formerWork(role: Role, rejected: Handoff): Mail[] {
   const paths = (["inbox/completed", "inbox/new"] as const)
     .flatMap((name) => handoffsUnder(role.mailbox.folder(name), mayMatch))
     .filter((path) => belongsTo(role, path));
-  const wasHeld = ({ path, handoff }: Mail): boolean =>
+  const wasClaimed = ({ path, handoff }: Mail): boolean =>
     !path.includes("/inbox/new/") || header(handoff, "released_at") !== undefined;
-  const found = paths.flatMap((path) => readSoundMail([path]).filter((item) => wasHeld(item) && ledTo(rejected, item)));
+  const found = paths.flatMap((path) =>
+    readSoundMail([path]).filter((item) => wasClaimed(item) && ledTo(rejected, item)),
+  );
   const finishedAt = (item: Mail): number => parseInstant(header(item.handoff, "completed_at")) ?? 0;
   found.sort((a, b) => finishedAt(b) - finishedAt(a) || compareText(a.name, b.name));
   return found.slice(0, followed.length || 1);
@@ -47,8 +49,8 @@ export function planRestore(
     { do: "write", path: markPath(role, workPath, "unseen"), text: "" },
     { do: "remove", path: markPath(role, workPath, "onward") },
   ];
-  const held = heldWork(role);
-  for (const work of held) {
+  const inProcess = currentWork(role);
+  for (const work of inProcess) {
     const paths = itemsOf(work)
       .filter((item) => ledTo(rejected, item))
       .map(({ path }) => path);
@@ -56,7 +58,7 @@ export function planRestore(
   }
 
   const items = formerWork(role, rejected);
-  const isFree = held.length === 0;
+  const isFree = inProcess.length === 0;
   const batch = isFree && (role.mode === "batch" || items.length > 1) ? freeBatchPath(role) : undefined;
   const placeFor = (name: string): string =>
     isFree

@@ -6,7 +6,7 @@ import { composeHandoff } from "../../protocol/handoff.ts";
 import { fitName, nameSlug } from "../../protocol/names.ts";
 import { instant, microStamp } from "../../protocol/time.ts";
 import { type CardChange, changeCards, readCards } from "../../store/board.ts";
-import { commit } from "../../store/journal/journal.ts";
+import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { freeInboxPath } from "../../store/mail/mail.ts";
@@ -64,7 +64,7 @@ function planCard(root: string, wanted: NewCard, now: number): NewCardResult & {
   return { card, notices, steps: [...steps, { do: "write", path, text }, { do: "cards", changes: [{ add: card }] }] };
 }
 
-/** The row comes last and is the commit. */
+/** The row comes last and decides it. */
 export function createCard(root: string, wanted: NewCard): NewCardResult {
   return withQueue(root, () => {
     const { card, notices, steps } = planCard(root, wanted, Date.now());
@@ -102,7 +102,7 @@ export function newTask(project: Project, name: string, text: string | undefined
       withFinalNewline(text || card.name),
     );
     const path = project.mailbox.file("outbox", fileName(now));
-    commit(project.root, [...steps, { do: "offer", path, text: note }]);
+    takeAllOrNone(project.root, [...steps, { do: "offer", path, text: note }]);
     return { card, notices, path };
   });
 }

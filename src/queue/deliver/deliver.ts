@@ -6,7 +6,7 @@ import { type CardChange, changeCards } from "../../store/board.ts";
 import { folderOf } from "../../store/mail/mail.ts";
 import type { Offer } from "../../store/mail/outboxes.ts";
 import { setAside } from "../../store/mail/set-aside.ts";
-import { tokenPath } from "../../store/mail/vouchers.ts";
+import { voucherPath } from "../../store/mail/vouchers.ts";
 import { errorMessage, unlessMissing } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { discard, move, moveDurably, stage } from "../../system/fs/durable.ts";
@@ -50,11 +50,11 @@ export function deliverBurst(project: Project, offers: Offer[], stillness: Still
         if (name.includes("\ufffd"))
           outcomes.push({ kind: "delayed", path, reason: "its name is not UTF-8; rename it" });
       } else if (plan.kind === "hold") {
-        if (plan.hasToken) disk.unlink(tokenPath(mailbox, name));
+        if (plan.hasVoucher) disk.unlink(voucherPath(mailbox, name));
         moveDurably(path, archivePathFor(plan.mail, statePath(project.root, "held")));
         outcomes.push({ kind: "held", path });
       } else if (plan.kind === "fail") {
-        discard(tokenPath(mailbox, name));
+        discard(voucherPath(mailbox, name));
         setAside(path, mailbox, "failed", plan.reason);
         outcomes.push({ kind: "failed", path, reason: plan.reason });
       }
@@ -97,12 +97,12 @@ function carryOut(project: Project, all: Job[]): Outcome[] {
 
   phase((job) => {
     for (const { path, text, mode } of job.copies) job.staged.push(stage(folderOf(path), text, mode));
-    if (job.hasToken) disk.unlink(tokenPath(job.offer.mailbox, job.offer.name));
+    if (job.hasVoucher) disk.unlink(voucherPath(job.offer.mailbox, job.offer.name));
   });
-  // Before any copy shows, the token must be gone for good, and the original there for good: its writer may not have synced it.
-  syncPhase(({ staged, offer, hasToken }) => [
+  // Before any copy shows, the voucher must be gone for good, and the original there for good: its writer may not have synced it.
+  syncPhase(({ staged, offer, hasVoucher }) => [
     ...staged,
-    ...(hasToken ? [] : [offer.path]),
+    ...(hasVoucher ? [] : [offer.path]),
     offer.mailbox.folder("first_offer"),
     folderOf(offer.path),
   ]);

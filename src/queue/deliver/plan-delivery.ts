@@ -6,11 +6,11 @@ import { copyName, deliveryName, nameFromHeaders } from "../../protocol/names.ts
 import { needsApproval, routeOf, senderOf } from "../../protocol/routing.ts";
 import { instantAfter, parseInstant } from "../../protocol/time.ts";
 import { readCards } from "../../store/board.ts";
-import { CopyIndex, type Holding, isNameInUse } from "../../store/mail/copies.ts";
+import { CopyIndex, type CopyState, isNameInUse } from "../../store/mail/copies.ts";
 import { freeArchivePath, hasSameText, type Mail, modeOf, readMail } from "../../store/mail/mail.ts";
-import { markHolderUnseen } from "../../store/mail/marks.ts";
+import { markWorkUnseen } from "../../store/mail/marks.ts";
 import type { Offer } from "../../store/mail/outboxes.ts";
-import { hasToken, tokenPath } from "../../store/mail/vouchers.ts";
+import { hasVoucher, voucherPath } from "../../store/mail/vouchers.ts";
 import { type NewContent, removeDurably } from "../../system/fs/durable.ts";
 import { exists } from "../../system/fs/read.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
@@ -19,7 +19,7 @@ import { boardMoveFor } from "../board/moves.ts";
 export interface Delivery {
   kind: "deliver";
   mail: Mail;
-  hasToken: boolean;
+  hasVoucher: boolean;
   sender?: Role;
   recipients: Role[];
   /** Only for those who lack one. */
@@ -30,7 +30,7 @@ export interface Delivery {
 
 export type Plan =
   | Delivery
-  | { kind: "hold"; mail: Mail; hasToken: boolean }
+  | { kind: "hold"; mail: Mail; hasVoucher: boolean }
   | { kind: "fail"; reason: string }
   | { kind: "wait"; ms: number }
   | { kind: "gone" };
@@ -52,7 +52,7 @@ export class Planner {
     const { project } = this;
     const mail = readMail(offer.path);
     if (!mail) return { kind: "gone" };
-    const vouched = mail.defect === undefined && hasToken(offer.mailbox, mail);
+    const vouched = mail.defect === undefined && hasVoucher(offer.mailbox, mail);
     const ms = vouched ? 0 : this.stillness.remaining(offer.path);
     if (ms > 0) return { kind: "wait", ms };
     // It may have grown between the read and the look that found it still.
@@ -77,13 +77,13 @@ export class Planner {
     const name = deliveryName(mail.name, handoff);
     const identity = identityOf(handoff);
     const isFirstOffer = vouched && !exists(`${sentFolder}/${mail.name}`);
-    // This may be a second name for a file that still has its token, and whose first offer would then be a repeat.
+    // This may be a second name for a file that still has its voucher, and whose first offer would then be a repeat.
     for (const mailbox of vouched ? [] : new Set([project.mailbox, sender?.mailbox ?? project.mailbox])) {
-      removeDurably(tokenPath(mailbox, nameFromHeaders(handoff)));
+      removeDurably(voucherPath(mailbox, nameFromHeaders(handoff)));
     }
-    const holdings = recipients.map((role) => this.holdingOf(role, mail, name, isFirstOffer, sentFolder));
-    const existing = holdings.flatMap((holding) => (holding.kind === "has" ? [holding.copy] : []));
-    if (existing.length === 0 && needsApproval(handoff, project)) return { kind: "hold", mail, hasToken: vouched };
+    const states = recipients.map((role) => this.copyStateOf(role, mail, name, isFirstOffer, sentFolder));
+    const existing = states.flatMap((state) => (state.kind === "has" ? [state.copy] : []));
+    if (existing.length === 0 && needsApproval(handoff, project)) return { kind: "hold", mail, hasVoucher: vouched };
 
     this.board ??= { cards: readCards(project.root) };
     const move =
@@ -92,9 +92,9 @@ export class Planner {
 
     const enqueued_at = instantAfter(header(handoff, "created_at"), Date.now());
     const copies = recipients.flatMap((role, index): NewContent[] => {
-      const holding = holdings[index];
-      if (!holding || holding.kind === "has") return [];
-      const path = holding.kind === "cut" ? holding.path : role.mailbox.file("inbox/new", holding.freeName);
+      const state = states[index];
+      if (!state || state.kind === "has") return [];
+      const path = state.kind === "cut" ? state.path : role.mailbox.file("inbox/new", state.freeName);
       return [{ path, text: inboxCopy(handoff, { recipient: role.name, enqueued_at }), mode: modeOf(mail) }];
     });
     const promises = [identity, ...copies.map(({ path }) => path.toLowerCase())];
@@ -107,17 +107,17 @@ export class Planner {
         ? { ...move, cards: stillToMove(move.cards, existing, mail, sentFolder) }
         : undefined;
     for (const card of boardMove?.cards ?? []) this.movedCards.add(card);
-    return { kind: "deliver", mail, hasToken: vouched, sender, recipients, copies, boardMove, sentFolder };
+    return { kind: "deliver", mail, hasVoucher: vouched, sender, recipients, copies, boardMove, sentFolder };
   }
 
-  private holdingOf(role: Role, mail: Mail, name: string, isFirstOffer: boolean, sentFolder: string): Holding {
+  private copyStateOf(role: Role, mail: Mail, name: string, isFirstOffer: boolean, sentFolder: string): CopyState {
     const freeName = copyName(name, sharingName(role));
     if (isFirstOffer && !isNameInUse(role, freeName)) return { kind: "lacks", freeName };
     const index = this.indexes.get(role) ?? new CopyIndex(role);
     this.indexes.set(role, index);
-    const holding = index.holding(mail, name, sentFolder);
-    if (holding.kind === "cut") markHolderUnseen(role, holding.path);
-    return holding;
+    const state = index.stateOf(mail, name, sentFolder);
+    if (state.kind === "cut") markWorkUnseen(role, state.path);
+    return state;
   }
 }
 

@@ -6,7 +6,7 @@ import { senderOf } from "../../protocol/routing.ts";
 import { instantAfter } from "../../protocol/time.ts";
 import { isStumpOf } from "../../store/mail/copies.ts";
 import { type BrokenMail, type Mail, modeOf, readSoundMail } from "../../store/mail/mail.ts";
-import { markHolderUnseen } from "../../store/mail/marks.ts";
+import { markWorkUnseen } from "../../store/mail/marks.ts";
 import { scanOutboxes } from "../../store/mail/outboxes.ts";
 import { setAside } from "../../store/mail/set-aside.ts";
 import { writeDurably } from "../../system/fs/durable.ts";
@@ -53,7 +53,7 @@ export function repairCopy(role: Role, copy: Mail | BrokenMail, { defect, origin
     return `${copy.name} ${defect}. It was set aside as ${kept}.`;
   }
   const enqueued_at = instantAfter(header(original.handoff, "created_at"), Date.now());
-  markHolderUnseen(role, copy.path);
+  markWorkUnseen(role, copy.path);
   writeDurably(copy.path, inboxCopy(original.handoff, { recipient: role.name, enqueued_at }), modeOf(original));
   return `${copy.name} ${defect}. It was rebuilt from ${original.path}.`;
 }

@@ -34,7 +34,7 @@ export function auditCountStep(root: string, taskKey: string | undefined, task?:
 
 /**
  * A git handoff passes only when it repeats the sender's last challenged one exactly. Then `send` gets the steps
- * that clear the record, to commit with its own. Otherwise it is challenged. Call with the queue locked.
+ * that clear the record, to take with its own. Otherwise it is challenged. Call with the queue locked.
  */
 export function throughAuditGate<T>(
   project: Project,

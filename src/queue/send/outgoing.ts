@@ -51,12 +51,12 @@ export async function prepareOutgoing(
   project: Project,
   sender: Role,
   source: DraftSource,
-  held: Work[],
+  inProcess: Work[],
 ): Promise<Outgoing> {
   const request = interpretDraft(source.draft, project.roles, project.profile);
-  const current = held.flatMap(itemsOf);
+  const current = inProcess.flatMap(itemsOf);
   const { type, recipients, priority, message, problems, notices } = request;
-  const git = type === "git_handoff" ? await gitHeaders(project, sender, source, request, held, current) : {};
+  const git = type === "git_handoff" ? await gitHeaders(project, sender, source, request, inProcess, current) : {};
   if (problems.length > 0) throw invalidDraft(source.label, problems);
   const follows = current.flatMap(({ handoff }) => header(handoff, "id") ?? []).join(",") || undefined;
   return { recipients, headers: { from: sender.name, priority, type, message, follows, ...git }, notices };
@@ -67,11 +67,11 @@ async function gitHeaders(
   sender: Role,
   source: DraftSource,
   request: Request,
-  held: Work[],
+  inProcess: Work[],
   current: Mail[],
 ): Promise<OwnedBy<"submit">> {
   const { profile, roles } = project;
-  if (profile.completesOnSend && held.some((work) => isUnseen(sender, work.path))) {
+  if (profile.completesOnSend && inProcess.some((work) => isUnseen(sender, work.path))) {
     const message =
       "Nothing was queued: you hold work that you have not been shown, and sending would complete it. First run: swarmforge claim";
     throw new Failure("refused", "work-unseen", message);
@@ -94,9 +94,9 @@ async function gitHeaders(
   }
   if (!profile.tracksTasks || commit === undefined) return plain;
 
-  if (held.length > 1)
+  if (inProcess.length > 1)
     request.problems.push({
-      message: `Ambiguous current work: ${describeAmbiguity(held)} Run: swarmforge doctor --fix`,
+      message: `Ambiguous current work: ${describeAmbiguity(inProcess)} Run: swarmforge doctor --fix`,
     });
   const { task, taskId, carries } = (await import("./task-identity.ts")).identifyTask(
     project,

@@ -2,10 +2,10 @@ import { type Project, postingMailbox, type Role } from "../../project/project.t
 import { parseHandoff } from "../../protocol/handoff.ts";
 import { needsApproval } from "../../protocol/routing.ts";
 import { daemonInfo } from "../../store/daemon-state.ts";
-import { commit } from "../../store/journal/journal.ts";
+import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { isOurDaemonRunning, withQueue } from "../../store/locks.ts";
-import { heldWork, type Work } from "../../store/mail/inbox.ts";
+import { currentWork, type Work } from "../../store/mail/inbox.ts";
 import { isUnseen, markOnward } from "../../store/mail/marks.ts";
 import { takeSequences } from "../../store/mail/sequence.ts";
 import { bestEffort, errorMessage, Failure } from "../../system/failure.ts";
@@ -40,8 +40,9 @@ export async function submit(
   const gate = profile.auditGate && !dryRun ? await import("./audit-gate.ts") : undefined;
   try {
     // Where sending completes work, a send that was killed must be finished before the work is looked at.
-    const held = profile.completesOnSend && !dryRun ? withQueue(root, () => heldWork(sender)) : heldWork(sender);
-    const outgoing = await prepareOutgoing(project, sender, source, held);
+    const inProcess =
+      profile.completesOnSend && !dryRun ? withQueue(root, () => currentWork(sender)) : currentWork(sender);
+    const outgoing = await prepareOutgoing(project, sender, source, inProcess);
     const { notices, headers } = outgoing;
     const preview = composeFile(project, outgoing, 0, Date.now()).text;
     const holdNotice = needsApproval(parseHandoff(preview), project)
@@ -54,7 +55,7 @@ export async function submit(
     if (!headers.commit) gate?.cancelChallenge(project, sender);
     const queued = withQueue(root, () => {
       refuseDuplicate(project, sender, source, outgoing);
-      const send = (alongside: Step[]): Queued => queue(project, sender, outgoing, held, alongside);
+      const send = (alongside: Step[]): Queued => queue(project, sender, outgoing, inProcess, alongside);
       return gate && headers.commit ? gate.throughAuditGate(project, sender, outgoing, source.text, send) : send([]);
     });
     if (queued === "challenged") {
@@ -76,8 +77,8 @@ function refuseDuplicate(project: Project, sender: Role, source: DraftSource, { 
 }
 
 /** The files, the steps `alongside` and any completion happen together or not at all. Call with the queue locked. */
-function queue(project: Project, sender: Role, outgoing: Outgoing, held: Work[], alongside: Step[]): Queued {
-  const [work] = held;
+function queue(project: Project, sender: Role, outgoing: Outgoing, inProcess: Work[], alongside: Step[]): Queued {
+  const [work] = inProcess;
   const isGit = outgoing.headers.commit !== undefined;
   const completes = work !== undefined && isGit && project.profile.completesOnSend;
   if (completes && (!exists(work.path) || isUnseen(sender, work.path))) {
@@ -102,7 +103,7 @@ function queue(project: Project, sender: Role, outgoing: Outgoing, held: Work[],
 
   const offers = files.map(({ id, name, text }) => ({ id, text, path: mailbox.file("outbox", name) }));
   const offering = offers.map(({ path, text }): Step => ({ do: "offer", path, text }));
-  commit(project.root, [...offering, ...alongside, ...(finishing?.steps ?? [])]);
+  takeAllOrNone(project.root, [...offering, ...alongside, ...(finishing?.steps ?? [])]);
   if (work && !finishing) markOnward(sender, work.path, isGit ? files[0]?.name : undefined);
   return {
     outcome: "queued",

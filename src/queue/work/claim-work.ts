@@ -81,9 +81,9 @@ function takeOrResume(
 ): Claimed | undefined | "needs-base" {
   const { project, role } = taking;
   const read = (work: Work): Mail[] => work.files.flatMap((path) => servable(taking, path) ?? []);
-  const held = workAfterTidying(role);
-  refuseOtherShape("claim", held, forced);
-  const current = soleWork(held);
+  const inProcess = workAfterTidying(role);
+  refuseOtherShape("claim", inProcess, forced);
+  const current = soleWork(inProcess);
   const items = current ? read(current) : [];
   if (current && items.length > 0) {
     // Only now, as reading the files may have repaired one and so marked the work.

@@ -33,7 +33,7 @@ export function isSplitBatch(role: Role, work: Work): boolean {
   return finishedAt === undefined || (parseInstant(latest(itemsOf(work), "dequeued_at")) ?? 0) <= finishedAt;
 }
 
-/** Stamps, then moves. The move is the commit: work that is only stamped is still current, and resumes. */
+/** Stamps, then moves. The move decides it: work that is only stamped is still current, and resumes. */
 export function planCompletion(role: Role, work: Work): { steps: Step[]; completion: Completion } {
   const completed = role.mailbox.folder("inbox/completed");
   const set: OwnedBy<"complete"> = { completed_at: instantAfter(latest(itemsOf(work), "dequeued_at"), Date.now()) };
@@ -59,9 +59,9 @@ export function planCompletion(role: Role, work: Work): { steps: Step[]; complet
 export function complete(project: Project, role: Role, forced?: ReceiveMode): Completion | undefined {
   const mode = forced ?? receiveModeOf(role);
   return withQueue(project.root, () => {
-    const held = workAfterTidying(role);
-    refuseOtherShape("complete", held, forced);
-    const work = soleWork(held);
+    const inProcess = workAfterTidying(role);
+    refuseOtherShape("complete", inProcess, forced);
+    const work = soleWork(inProcess);
     if (!work) throw nothingCurrent(role, mode);
     const isDamaged = (path: string): boolean => {
       const mail = readMail(path);

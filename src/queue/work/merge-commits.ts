@@ -57,6 +57,6 @@ export async function mergeAll(project: Project, role: Role, inbound: Inbound[])
     for (const item of inbound) if (!(await merge(role.worktree, item))) gone.push(item);
     return gone;
   } finally {
-    merging.release();
+    merging.unlock();
   }
 }

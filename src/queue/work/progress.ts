@@ -52,7 +52,7 @@ export function roleFacts(
 ): RoleFacts {
   return {
     hasMail,
-    holdsWork: work !== undefined,
+    hasWork: work !== undefined,
     unseen: work !== undefined && isUnseen(role, work.path),
     forwarded: work !== undefined && forwarded(work),
     blocked: work === undefined && (bestEffort(() => blockingHolds(project, role)) ?? []).length > 0,

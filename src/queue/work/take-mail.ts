@@ -102,7 +102,7 @@ export function freeBatchPath(role: Role): string {
   }
 }
 
-/** Marks, moves, then stamps. Each file's move is its commit; the mark lets the next command finish the rest. */
+/** Marks, moves, then stamps. Each file's move decides it; the mark lets the next command finish the rest. */
 export function takeMail({ role, base }: Taking, mail: Mail[], mode: ReceiveMode): Work {
   const isBatch = mode === "batch";
   const inProcess = role.mailbox.folder("inbox/in_process");

@@ -26,9 +26,9 @@ const OTHER_SHAPE = {
 
 export function refuseOtherShape(
   command: keyof typeof OTHER_SHAPE,
-  held: Work[],
+  inProcess: Work[],
   forced: ReceiveMode | undefined,
 ): void {
-  const paths = held.filter((work) => work.isBatch !== (forced === "batch")).map((work) => work.path);
+  const paths = inProcess.filter((work) => work.isBatch !== (forced === "batch")).map((work) => work.path);
   if (forced && paths.length > 0) throw stateFailure(OTHER_SHAPE[command][forced], OTHER_SHAPE[command].advice, paths);
 }

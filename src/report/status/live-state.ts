@@ -9,7 +9,7 @@ import type { Obstacle, RoleFacts } from "../../protocol/wake.ts";
 import { hasForwarded, roleFacts } from "../../queue/work/progress.ts";
 import { type DaemonInfo, type DaemonReport, daemonInfo, readDaemonReport } from "../../store/daemon-state.ts";
 import { isAttending } from "../../store/locks.ts";
-import { heldWork, type Work, waitingNames } from "../../store/mail/inbox.ts";
+import { currentWork, type Work, waitingNames } from "../../store/mail/inbox.ts";
 import { type Mail, readSoundMail } from "../../store/mail/mail.ts";
 import { heldPaths, scanOutboxes } from "../../store/mail/outboxes.ts";
 import { bestEffort } from "../../system/failure.ts";
@@ -62,10 +62,10 @@ function oldestWaiting(role: Role, names: string[]): RoleState["oldest"] {
 
 /** A folder that cannot be read counts as empty here; `doctor` reports it. */
 function roleState(project: Project, role: Role): RoleState {
-  const work = bestEffort(() => heldWork(role)) ?? [];
+  const work = bestEffort(() => currentWork(role)) ?? [];
   const names = bestEffort(() => waitingNames(role)) ?? [];
   const [mail] = readSoundMail(work[0]?.files.slice(0, 1) ?? []);
-  const forwarded = (held: Work): boolean => bestEffort(() => hasForwarded(project, role, held)) ?? false;
+  const forwarded = (current: Work): boolean => bestEffort(() => hasForwarded(project, role, current)) ?? false;
   return {
     role,
     work,

@@ -161,7 +161,7 @@ function paneStall({ project }: LiveState, state: RoleState): Stall | undefined 
   if (!obstacle || isServerWide(obstacle) || (obstacle.code === "typing" && !needsWake(state))) return undefined;
   const tmux = `tmux -S ${shellWord(bestEffort(() => tmuxSocketOf(project)) ?? "SOCKET")}`;
   const attach = `${tmux} attach -t ${shellWord(role.session)}`;
-  const common = { role: role.name, path: role.mailbox.folder("inbox/new"), idle: !facts.hasMail && !facts.holdsWork };
+  const common = { role: role.name, path: role.mailbox.folder("inbox/new"), idle: !facts.hasMail && !facts.hasWork };
   if (["no-session", "dead-pane", "bare-shell"].includes(obstacle.code)) {
     const fix =
       obstacle.code === "no-session"
@@ -192,7 +192,7 @@ function unclaimedStall({ now, daemon, report }: LiveState, state: RoleState): S
     (parseInstant(wake?.at) ?? 0) > (oldest?.since ?? now);
   if (!oldest?.since || (now - oldest.since < OLD_MAIL_MS && !isIgnored)) return undefined;
   const claim = `Have the agent run: swarmforge claim`;
-  const [why, fix] = facts.holdsWork
+  const [why, fix] = facts.hasWork
     ? [
         `it has held other work for ${duration(Math.max(0, now - (current?.since ?? now)))}`,
         `If the agent is stuck: swarmforge release --role ${role}`,

@@ -24,12 +24,12 @@ function save(path: string, entry: Entry): void {
   );
 }
 
-/** Taking the known steps of an entry that a later release wrote would leave half a change. */
+/** Taking the known steps of an entry that a later version wrote would leave half a change. */
 function faultOf(entry: Partial<Entry> | null): string | undefined {
-  if (entry?.format !== FORMAT) return `has format ${entry?.format}, and this release reads ${FORMAT}`;
+  if (entry?.format !== FORMAT) return `has format ${entry?.format}, and this version reads ${FORMAT}`;
   if (!Array.isArray(entry.steps) || typeof entry.root !== "string") return "has no list of steps";
   const odd = entry.steps.findIndex((step) => !isStep(step));
-  return odd < 0 ? undefined : `has a step, ${quoted(`${entry.steps[odd]?.do}`)}, that this release cannot take`;
+  return odd < 0 ? undefined : `has a step, ${quoted(`${entry.steps[odd]?.do}`)}, that this version cannot take`;
 }
 
 function load(path: string, root: string): Entry {
@@ -63,7 +63,7 @@ function finish(path: string, entry: Entry): void {
 }
 
 /** Takes all the steps or none, whatever happens to this process. Call with the queue locked. */
-export function commit(root: string, steps: Step[]): void {
+export function takeAllOrNone(root: string, steps: Step[]): void {
   if (steps.length <= 1) {
     takeSteps(root, steps);
     return;

@@ -14,7 +14,7 @@ export function isNameInUse(role: Role, name: string): boolean {
   return COPY_FOLDERS.slice(0, 3).some((folder) => exists(role.mailbox.file(folder, name)));
 }
 
-export type Holding =
+export type CopyState =
   | { kind: "has"; copy: Mail }
   /** An earlier writer died in the middle of this copy. */
   | { kind: "cut"; path: string }
@@ -52,7 +52,7 @@ export class CopyIndex {
   }
 
   /** A free name is given out only once. */
-  holding(mail: Mail, deliveryName: string, sentFolder: string): Holding {
+  stateOf(mail: Mail, deliveryName: string, sentFolder: string): CopyState {
     const original = mail.handoff;
     const identity = copyIdentity(original);
     for (const key of new Set([keyOf(deliveryName), header(original, "id") ?? "", ""])) {

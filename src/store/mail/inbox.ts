@@ -48,7 +48,7 @@ export function workInProcess(role: Role): Work[] {
   return owned.sort((a, b) => Number(a.isBatch) - Number(b.isBatch));
 }
 
-export function heldWork(role: Role): Work[] {
+export function currentWork(role: Role): Work[] {
   return workInProcess(role).filter((work) => work.files.length > 0);
 }
 

@@ -26,7 +26,7 @@ export function markUnseen(role: Role, workPath: string): void {
 }
 
 /** Before a stump in process is made whole: the agent may have been shown the stump, and must see the rest. */
-export function markHolderUnseen(role: Role, path: string): void {
+export function markWorkUnseen(role: Role, path: string): void {
   if (!path.startsWith(role.mailbox.folder("inbox/in_process"))) return;
   markUnseen(role, isBatchName(nameOf(folderOf(path))) ? folderOf(path) : path);
   disk.sync(role.mailbox.folder("inbox/marks"));
@@ -49,9 +49,9 @@ export function markSeen(role: Role, workPath: string): void {
 export function pruneMarks(role: Role): void {
   const marks = listNames(role.mailbox.folder("inbox/marks"));
   if (marks.length === 0) return;
-  const held = listNames(role.mailbox.folder("inbox/in_process")).map(stemOf);
+  const inProcess = listNames(role.mailbox.folder("inbox/in_process")).map(stemOf);
   for (const name of marks) {
-    if (!held.includes(name.replace(/\.\w+$/, "")))
+    if (!inProcess.includes(name.replace(/\.\w+$/, "")))
       bestEffort(() => disk.unlink(role.mailbox.file("inbox/marks", name)));
   }
 }

@@ -70,7 +70,7 @@ export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all
       if (isHandoffName(name)) {
         handoffs++;
         visitFile(`${folder}/${name}`, place, residents);
-      } else if (isTop && entry.isDirectory() && holdsMail(state, name)) {
+      } else if (isTop && entry.isDirectory() && isMailSubfolder(state, name)) {
         const inner = { ...place, folder: `${folder}/${name}`, isBatch: place.isInbox };
         const count = visitFolder(inner, false);
         if (inner.isBatch) visitor.batch?.(inner, count);
@@ -119,7 +119,7 @@ export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all
   visitAll(COPIES, true);
 }
 
-function holdsMail(state: State, subfolder: string): boolean {
+function isMailSubfolder(state: State, subfolder: string): boolean {
   if (state === "in_process" || state === "completed") return isBatchName(subfolder);
   return state === "rejected" || (state === "queued" && subfolder !== "tmp");
 }

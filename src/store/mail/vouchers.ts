@@ -1,4 +1,4 @@
-// A token is a second name, in first_offer/, for an outbox file. It proves that the file was written whole
+// A voucher is a second name, in first_offer/, for an outbox file. It proves that the file was written whole
 // and that no copy of it has been made, so the daemon need neither wait for it nor search history.
 
 import type { Mailbox } from "../../project/layout.ts";
@@ -9,48 +9,48 @@ import { discard, inFolder } from "../../system/fs/durable.ts";
 import { exists, listNames, statOf } from "../../system/fs/read.ts";
 import { folderOf, type Mail, nameOf } from "./mail.ts";
 
-export function tokenPath(mailbox: Mailbox, name: string): string {
+export function voucherPath(mailbox: Mailbox, name: string): string {
   return mailbox.file("first_offer", stemOf(name));
 }
 
-function freshTokenFor(outboxPath: string): string {
-  const token = `${folderOf(folderOf(outboxPath))}/first_offer/${stemOf(nameOf(outboxPath))}`;
-  if (exists(token)) disk.unlink(token);
-  return token;
+function freshVoucherFor(outboxPath: string): string {
+  const voucher = `${folderOf(folderOf(outboxPath))}/first_offer/${stemOf(nameOf(outboxPath))}`;
+  if (exists(voucher)) disk.unlink(voucher);
+  return voucher;
 }
 
-/** Queues a new file directly in an outbox. The link is the commit, and replaces nothing. */
+/** Queues a new file directly in an outbox. The link decides it, and replaces nothing. */
 export function offer(path: string, text: string): void {
-  const token = freshTokenFor(path);
+  const voucher = freshVoucherFor(path);
   let linked = false;
   try {
-    inFolder(folderOf(token), () => disk.create(token, text));
-    disk.sync(token);
-    inFolder(folderOf(path), () => disk.link(token, path));
+    inFolder(folderOf(voucher), () => disk.create(voucher, text));
+    disk.sync(voucher);
+    inFolder(folderOf(path), () => disk.link(voucher, path));
     linked = true;
     disk.sync(folderOf(path));
   } catch (error) {
     // The caller holds the queue's lock, so no daemon of ours has touched it: an error can mean "not queued".
     if (linked) discard(path);
-    discard(token);
+    discard(voucher);
     throw error;
   }
 }
 
-/** Gives a token to a file that has never been delivered and is about to move to `outboxPath`. It only saves time. */
+/** Gives a voucher to a file that has never been delivered and is about to move to `outboxPath`. It only saves time. */
 export function vouchFor(path: string, outboxPath: string): void {
   bestEffort(() => {
-    const token = freshTokenFor(outboxPath);
-    inFolder(folderOf(token), () => disk.link(path, token));
+    const voucher = freshVoucherFor(outboxPath);
+    inFolder(folderOf(voucher), () => disk.link(path, voucher));
   });
 }
 
-export function hasToken(mailbox: Mailbox, mail: Mail): boolean {
-  return mail.stats.nlink > 1 && statOf(tokenPath(mailbox, mail.name))?.ino === mail.stats.ino;
+export function hasVoucher(mailbox: Mailbox, mail: Mail): boolean {
+  return mail.stats.nlink > 1 && statOf(voucherPath(mailbox, mail.name))?.ino === mail.stats.ino;
 }
 
-/** Tokens whose file never reached the outbox, or left it by another hand. Call with the queue locked. */
-export function dropOrphanTokens(mailbox: Mailbox): void {
+/** Vouchers whose file never reached the outbox, or left it by another hand. Call with the queue locked. */
+export function dropOrphanVouchers(mailbox: Mailbox): void {
   const offered = new Set(listNames(mailbox.folder("outbox")).map(stemOf));
   for (const name of listNames(mailbox.folder("first_offer")))
     if (!offered.has(name)) discard(mailbox.file("first_offer", name));

@@ -58,7 +58,7 @@ export interface NewContent {
 export function replaceFiles(files: NewContent[]): void {
   const staged: [temporary: string, path: string][] = [];
   try {
-    // Writing all before syncing any lets the file system commit them together.
+    // Writing all before syncing any lets the file system flush them together.
     for (const { path, text, mode } of files) staged.push([stage(dirname(path), text, mode), path]);
     for (const [temporary] of staged) disk.sync(temporary);
     for (const [temporary, path] of staged) disk.rename(temporary, path);

@@ -11,7 +11,7 @@ export type LockKind = "exclusive" | "shared" | "record";
 
 export interface Lock {
   fd: number;
-  release(): void;
+  unlock(): void;
 }
 
 // The same on Linux and macOS.
@@ -40,12 +40,12 @@ export function lockWithin(path: string, kind: LockKind, patienceMs: number): Lo
     }
     pause(Math.min(0.05 + waited / 20, 2));
   }
-  return { fd, release: () => closeSync(fd) };
+  return { fd, unlock: () => closeSync(fd) };
 }
 
 export function lock(path: string, kind: LockKind, patienceMs: number = PATIENCE_MS): Lock {
-  const held = lockWithin(path, kind, patienceMs);
-  if (held) return held;
+  const taken = lockWithin(path, kind, patienceMs);
+  if (taken) return taken;
   throw new Failure(
     "environment",
     "lock-busy",
@@ -54,11 +54,11 @@ export function lock(path: string, kind: LockKind, patienceMs: number = PATIENCE
 }
 
 export function withLock<T>(path: string, kind: LockKind, action: () => T, patienceMs?: number): T {
-  const held = lock(path, kind, patienceMs);
+  const taken = lock(path, kind, patienceMs);
   try {
     return action();
   } finally {
-    held.release();
+    taken.unlock();
   }
 }
 
