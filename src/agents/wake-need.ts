@@ -1,7 +1,9 @@
-import type { Project, Role } from "../project/project.ts";
+import type { Project } from "../project/project.ts";
+import type { Worker } from "../project/roles.ts";
 import { type WakeCause, wakeCause } from "../protocol/wake.ts";
-import { hasForwarded, roleFacts } from "../queue/work/progress.ts";
-import { currentWork, firstInOrder, waitingNames } from "../store/mail/inbox.ts";
+import { hasForwarded, workFacts } from "../queue/work/progress.ts";
+import { firstInOrder, waitingNames } from "../store/mail/inbox.ts";
+import { currentWork } from "../store/mail/work.ts";
 import { exists } from "../system/fs/read.ts";
 
 export interface WakeNeed {
@@ -16,21 +18,26 @@ export class WakeNeeds {
   owedStartWake: string | undefined;
   private firstWaiting: string | undefined;
 
-  constructor(role: Role, atStart: boolean) {
-    this.owedStartWake = atStart ? currentWork(role)[0]?.path : undefined;
+  constructor(worker: Worker, atStart: boolean) {
+    this.owedStartWake = atStart ? currentWork(worker)[0]?.path : undefined;
   }
 
-  look(project: Project, role: Role): WakeNeed | undefined {
-    const [work] = currentWork(role);
+  look(project: Project, worker: Worker): WakeNeed | undefined {
+    const [work] = currentWork(worker);
     if (work?.path !== this.owedStartWake) this.owedStartWake = undefined;
     if (!this.firstWaiting || !exists(this.firstWaiting)) {
-      const first = firstInOrder(role, waitingNames(role));
-      this.firstWaiting = first && role.mailbox.file("inbox/new", first);
+      this.firstWaiting = firstInOrder(worker.role, waitingNames(worker.role))?.path;
     }
     const witness = work?.path ?? this.firstWaiting;
     if (witness === undefined) return undefined;
     const hasMail = this.firstWaiting !== undefined;
-    const facts = roleFacts(project, role, work, hasMail, (current) => hasMail && hasForwarded(project, role, current));
+    const facts = workFacts(
+      project,
+      worker,
+      work,
+      hasMail,
+      (current) => hasMail && hasForwarded(project, worker, current),
+    );
     const cause = wakeCause(facts, this.owedStartWake !== undefined);
     return cause && { cause, witness };
   }

@@ -1,13 +1,8 @@
-import type { Command } from "./command.ts";
-
-interface Entry {
-  summary: string;
-  load: () => Promise<{ default: Command }>;
-}
+import type { Catalog } from "./command.ts";
 
 /** Each command's code is loaded only when it runs. */
 // biome-ignore format: one row per command
-export const CATALOG: Record<string, Entry> = {
+export const CATALOG: Catalog = {
   init: { summary: "Make the roles' worktrees and mailboxes", load: () => import("./commands/init.ts") },
   submit: { summary: "Check a draft and queue it", load: () => import("./commands/submit.ts") },
   claim: { summary: "Take the next work, or resume the current", load: () => import("./commands/claim.ts") },

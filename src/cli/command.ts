@@ -1,5 +1,4 @@
-import type { CommandDef } from "citty";
-import { Failure } from "../system/failure.ts";
+import type { Caller } from "../project/discovery.ts";
 
 export interface Flag {
   type: "string" | "boolean";
@@ -7,6 +6,8 @@ export interface Flag {
   valueHint?: string;
   /** The only values it takes. */
   choices?: readonly string[];
+  /** Every value that is given counts. Of any other flag, the last does. */
+  repeats?: true;
 }
 
 export const COMMON_FLAGS = {
@@ -21,19 +22,21 @@ export const COMMON_FLAGS = {
 
 type ValueOf<F extends Flag> = F extends { choices: readonly (infer C)[] }
   ? C
-  : F["type"] extends "string"
-    ? string
-    : boolean;
+  : F extends { repeats: true }
+    ? string[]
+    : F["type"] extends "string"
+      ? string
+      : boolean;
 type Values<Flags extends Record<string, Flag>> = { [Name in keyof Flags]?: ValueOf<Flags[Name]> };
 
 export type CommonValues = Values<typeof COMMON_FLAGS>;
 
 export interface Call<Flags extends Record<string, Flag>> {
-  /** Of a repeated flag, the last. */
   flags: Values<Flags> & CommonValues;
   operands: string[];
-  /** Every value given for a flag. */
-  all(name: keyof Flags & string): string[];
+  caller: Caller;
+  /** All the commands, for those that describe them. */
+  catalog: Catalog;
 }
 
 export interface CommandSpec<Flags extends Record<string, Flag>> {
@@ -51,23 +54,9 @@ export interface CommandSpec<Flags extends Record<string, Flag>> {
   run(call: Call<Flags>): Promise<boolean | undefined> | boolean | undefined | Promise<void> | void;
 }
 
-export type Command = Omit<CommandSpec<Record<string, Flag>>, "run"> & { definition: CommandDef };
+export type Command = Omit<CommandSpec<Record<string, Flag>>, "run"> & Pick<CommandSpec<Record<never, Flag>>, "run">;
+export type Catalog = Record<string, { summary: string; load: () => Promise<{ default: Command }> }>;
 
-/** A citty command, with what citty has no place for. */
 export function command<const Flags extends Record<string, Flag>>(spec: CommandSpec<Flags>): Command {
-  const flags: Record<string, Flag> = { ...spec.flags, ...COMMON_FLAGS };
-  const definition: CommandDef = {
-    args: flags,
-    run: ({ args, rawArgs }) => {
-      const given = rawArgs.slice(0, rawArgs.indexOf("--"));
-      const all = (name: string): string[] =>
-        given.filter((arg) => arg.startsWith(`--${name}=`)).map((arg) => arg.slice(name.length + 3));
-      return spec.run({ flags: { ...args } as unknown as Call<Flags>["flags"], operands: args._, all });
-    },
-  };
-  return { ...spec, flags, definition };
-}
-
-export function usageError(message: string): Failure {
-  return new Failure("usage", "usage", message);
+  return { ...spec, flags: { ...spec.flags, ...COMMON_FLAGS } };
 }

@@ -1,12 +1,17 @@
 import manifest from "../../package.json" with { type: "json" };
 import { CATALOG } from "./catalog.ts";
-import type { Command, Flag } from "./command.ts";
+import type { Command, CommonValues, Flag } from "./command.ts";
+import { reply } from "./reply.ts";
 
 /** Set by scripts/build. */
 declare const BUILD_COMMIT: string | undefined;
 
 export function version(): { version: string; commit: string } {
   return { version: manifest.version, commit: typeof BUILD_COMMIT === "string" ? BUILD_COMMIT : "source" };
+}
+
+export function showHelp(flags: CommonValues, lines: string[]): void {
+  reply(flags, { text: () => lines, json: () => ({ help: lines.join("\n") }) });
 }
 
 function columns(rows: [string, string][]): string[] {

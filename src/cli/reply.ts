@@ -1,18 +1,12 @@
+import type { Answer } from "../app/answer.ts";
 import { bestEffort } from "../system/failure.ts";
 import { isTerminal, STDERR, STDOUT, writeAll } from "../system/stdio.ts";
+import { linesToText } from "../text/lines.ts";
 import { inert } from "../text/wording.ts";
 
-/** A command's result in both forms. Only the one that is asked for is built. */
-export interface Reply {
-  text: () => string | string[];
-  json: () => object;
-  notices?: string[];
+export interface Reply extends Answer {
   /** The text has colours of ours, and users' text in it is already made inert. */
   styled?: boolean;
-}
-
-export function linesToText(lines: string | string[]): string {
-  return typeof lines === "string" ? lines : lines.map((line) => `${line}\n`).join("");
 }
 
 /** A program gets the bytes as they are; a terminal must not be able to take them for commands. */

@@ -1,8 +1,8 @@
 import { commandFor, SCRIPT_NAMES } from "../install/shims.ts";
+import { usageError } from "../system/failure.ts";
 import { isOneOf } from "../text/spelling.ts";
 import { quoted, shellWord } from "../text/wording.ts";
-import { CATALOG } from "./catalog.ts";
-import { usageError } from "./command.ts";
+import type { Catalog } from "./command.ts";
 
 export const SHELLS = ["bash", "zsh", "fish"] as const;
 export type Shell = (typeof SHELLS)[number];
@@ -26,9 +26,9 @@ export function aliasLines(shell: Shell): string[] {
 }
 
 /** Built from the commands' own definitions, so they cannot fall behind. */
-export async function completionLines(shell: Shell): Promise<string[]> {
+export async function completionLines(shell: Shell, catalog: Catalog): Promise<string[]> {
   const commands = await Promise.all(
-    Object.entries(CATALOG).map(async ([name, { summary, load }]) => ({ name, summary, ...(await load()).default })),
+    Object.entries(catalog).map(async ([name, { summary, load }]) => ({ name, summary, ...(await load()).default })),
   );
   if (shell === "fish") {
     return commands.flatMap(({ name, summary, flags, words }) => {

@@ -1,11 +1,14 @@
+import { openToRead } from "../app/open.ts";
+import type { Caller } from "../project/discovery.ts";
 import { statePath } from "../project/layout.ts";
-import { isHandoffName } from "../protocol/names.ts";
+import { mailFolders } from "../project/mailbox.ts";
+import { isBatchName, isHandoffName } from "../protocol/names.ts";
 import { readStatus, type Status } from "../report/status/status.ts";
 import { sleep } from "../system/clock.ts";
 import { FolderWatch } from "../system/fs/watch.ts";
+import { linesToText } from "../text/lines.ts";
 import type { CommonValues } from "./command.ts";
-import { projectToRead } from "./context.ts";
-import { linesToText, print } from "./reply.ts";
+import { print } from "./reply.ts";
 import { statusLines } from "./views/status.ts";
 import { onTerminal, paint } from "./views/terminal.ts";
 
@@ -18,15 +21,17 @@ function essence({ at, daemon, stalls, ...rest }: Status): string {
 }
 
 /** A terminal is redrawn in place, so that ages tick. A pipe gets a new status only when something has happened. */
-export async function watchStatus(flags: CommonValues): Promise<never> {
-  const watch = new FolderWatch((name) => isHandoffName(name) || name.startsWith("batch_") || name === "handoffd.pid");
+export async function watchStatus(flags: CommonValues, caller: Caller): Promise<never> {
+  const watch = new FolderWatch((name) => isHandoffName(name) || isBatchName(name) || name === "handoffd.pid");
   for (let shown = ""; ; ) {
-    const project = projectToRead(flags);
-    const folders = (["outbox", "failed", "inbox/new", "inbox/in_process"] as const).flatMap((name) =>
-      project.mailboxes.map((mailbox) => mailbox.folder(name)),
-    );
-    watch.arm([...folders, statePath(project.root, "held"), statePath(project.root, "daemon")]);
-    const status = await readStatus(project);
+    const context = openToRead(caller);
+    const { root, mailboxes } = context.project;
+    const names = mailFolders(({ isLive, state }) => isLive || state === "failed");
+    watch.arm([
+      ...names.flatMap((name) => mailboxes.map((mailbox) => mailbox.folder(name))),
+      statePath(root, "daemon"),
+    ]);
+    const status = await readStatus(context);
     if (onTerminal && !flags.json) {
       const lines = [...statusLines(status), "", paint("dim", "Ctrl-C ends this.")].slice(
         0,

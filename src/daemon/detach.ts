@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
+import type { Context } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
 import { pidIn } from "../store/daemon-state.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
@@ -12,13 +13,18 @@ import { alreadyRunning, refuseUpstreamDaemon } from "./sole-daemon.ts";
 const START_MS = 30_000;
 
 /** Starts the daemon in its own session, and gives its pid once it is watching. */
-export async function detachDaemon(root: string): Promise<number> {
+export async function detachDaemon({ project: { root }, env }: Context): Promise<number> {
   await refuseUpstreamDaemon(root);
   if (isOurDaemonRunning(root)) throw await alreadyRunning(root);
   makeFolder(statePath(root, "daemon"));
   const log = openSync(statePath(root, "log"), "a");
   const [program, ...args] = selfCommand();
-  const child = spawn(program, [...args, "daemon", root], { cwd: root, detached: true, stdio: ["ignore", log, log] });
+  const child = spawn(program, [...args, "daemon", root], {
+    cwd: root,
+    env,
+    detached: true,
+    stdio: ["ignore", log, log],
+  });
   closeSync(log);
   let ended = false;
   for (const event of ["exit", "error"]) child.on(event, () => (ended = true));

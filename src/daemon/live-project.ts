@@ -1,3 +1,4 @@
+import type { Context } from "../project/context.ts";
 import { scriptsFolder, statePath } from "../project/layout.ts";
 import { assembleProject, type Project, readConfig, readRoles } from "../project/project.ts";
 import type { Config } from "../protocol/formats/config-json.ts";
@@ -11,21 +12,27 @@ import type { DaemonLog } from "./log.ts";
 export class LiveProject {
   private version = "";
 
-  constructor(
-    private project: Project,
-    private readonly log: DaemonLog,
-  ) {}
+  private project: Project;
 
-  current(): Project {
+  constructor(
+    private readonly initial: Context,
+    private readonly log: DaemonLog,
+  ) {
+    this.project = initial.project;
+  }
+
+  readonly context = (): Context => ({ ...this.initial, project: this.current() });
+
+  private current(): Project {
     const { root } = this.project;
     const [rolesPath, configPath] = [statePath(root, "roles"), statePath(root, "config")];
     const stats = [rolesPath, configPath, scriptsFolder(root)].map((path) => bestEffort(() => statOf(path)));
     const version = stats.map((file) => `${file?.ino} ${file?.size} ${file?.ctimeMs}`).join();
     if (version === this.version) return this.project;
     this.version = version;
-    const rows: RoleRow[] = this.unlessBroken(rolesPath, () => readRoles(root))?.rows ?? this.project.roles;
+    const rows: RoleRow[] = this.unlessBroken(rolesPath, () => readRoles(root))?.rows ?? this.project.rows;
     const config: Config = this.unlessBroken(configPath, () => readConfig(root))?.config ?? this.project.config;
-    const project = bestEffort(() => assembleProject(root, rows, config));
+    const project = bestEffort(() => assembleProject(root, rows, config, this.initial.env));
     if (project?.movedFrom !== undefined)
       this.log.trouble("config-error", rolesPath, `points at another project, ${project.movedFrom}`);
     else if (project) this.project = project;

@@ -14,6 +14,8 @@ export type Echo = (event: string, details: string) => void;
 export class DaemonLog {
   private readonly standing = new Map<string, string>();
   private pending = "";
+  /** Called after each write to the file. */
+  afterFlush: () => void = () => {};
 
   constructor(
     private readonly root: string,
@@ -51,5 +53,6 @@ export class DaemonLog {
       if ((statOf(path)?.size ?? 0) >= ROTATE_BYTES) renameSync(path, statePath(this.root, "oldLog"));
       appendFileSync(path, text);
     });
+    this.afterFlush();
   }
 }

@@ -1,28 +1,28 @@
+import type { Context } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
-import type { Project } from "../project/project.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { sleep, uptime } from "../system/clock.ts";
 import { Failure } from "../system/failure.ts";
 import { makeFolder } from "../system/fs/durable.ts";
 import type { Echo } from "./log.ts";
-import { PostOffice } from "./post-office.ts";
+import { openPostOffice } from "./post-office.ts";
 import { refuseUpstreamDaemon } from "./sole-daemon.ts";
 
 /** A file that is still growing after this long is left for the next run. */
 const PATIENCE_MS = 60_000;
 
 /** Delivers what is in the outboxes now, sends the wakes, and gives any passing faults by path. */
-export async function runOnce(project: Project, echo: Echo | undefined): Promise<Record<string, string>> {
+export async function runOnce(context: Context, echo: Echo | undefined): Promise<Record<string, string>> {
+  const { project } = context;
   await refuseUpstreamDaemon(project.root);
   makeFolder(statePath(project.root, "daemon"));
-  const office = new PostOffice(project, echo);
-  const { courier } = office;
+  const { log, courier, waker, archiver } = await openPostOffice(context, echo);
   courier.lockPatienceMs = PATIENCE_MS;
   const deadline = uptime() + PATIENCE_MS;
   const untilStill = async (step: () => unknown): Promise<void> => {
     await step();
-    for (let at = courier.stillAt(); at !== undefined && uptime() < deadline; at = courier.stillAt()) {
+    for (let at = courier.dueAt(); at !== undefined && uptime() < deadline; at = courier.dueAt()) {
       await sleep(Math.max(at - uptime(), 1));
       await step();
     }
@@ -31,16 +31,12 @@ export async function runOnce(project: Project, echo: Echo | undefined): Promise
   await untilStill(() => courier.catchUp(project));
   // Later mail is left alone, or a busy swarm would keep this running for ever.
   const present = new Set(scanOutboxes(project.mailboxes).offers.map(({ path }) => path));
-  await untilStill(() =>
-    courier.drain(
-      () => false,
-      (path) => present.has(path),
-    ),
-  );
+  await untilStill(() => courier.drain((path) => present.has(path)));
   // A running daemon does the waking, and each role must get one wake, not two.
-  if (!isOurDaemonRunning(project.root)) office.waker.look(office.project());
-  await office.settled();
-  const troubles = office.log.troubles();
+  if (!isOurDaemonRunning(project.root)) waker.turn();
+  await Promise.all([waker.finish(), archiver.finish()]);
+  log.flush();
+  const troubles = log.troubles();
   const lockTrouble = troubles[statePath(project.root, "locks")];
   if (lockTrouble) throw new Failure("environment", "lock-busy", lockTrouble);
   return troubles;

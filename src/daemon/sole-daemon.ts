@@ -1,8 +1,9 @@
 import { ftruncateSync, writeSync } from "node:fs";
 import { daemonInfo, upstreamDaemonPid } from "../store/daemon-state.ts";
 import { lockPath } from "../store/locks.ts";
-import { Failure } from "../system/failure.ts";
-import { type Lock, lockWithin } from "../system/fs/lock.ts";
+import { errorCode, Failure } from "../system/failure.ts";
+import type { Lock } from "../system/fs/lock.ts";
+import { lock } from "../system/fs/lock.ts";
 
 /** Long enough to outlast another command's look at the lock, and a new daemon's writing of its pid. */
 const PATIENCE_MS = 100;
@@ -21,8 +22,13 @@ export async function alreadyRunning(root: string): Promise<Failure> {
 }
 
 /** The lock file names its holder. Unlike the pid file, nobody else writes it. */
-export function tryDaemonLock(root: string): Lock | undefined {
-  const lock = lockWithin(lockPath(root, "daemon"), "exclusive", PATIENCE_MS);
-  if (lock) ftruncateSync(lock.fd, writeSync(lock.fd, `${process.pid}\n`, 0));
-  return lock;
+export async function tryDaemonLock(root: string): Promise<Lock | undefined> {
+  try {
+    const taken = await lock(lockPath(root, "daemon"), "exclusive", { patienceMs: PATIENCE_MS });
+    ftruncateSync(taken.fd, writeSync(taken.fd, `${process.pid}\n`, 0));
+    return taken;
+  } catch (error) {
+    if (errorCode(error) === "lock-busy") return undefined;
+    throw error;
+  }
 }

@@ -1,11 +1,13 @@
 import { lstatSync } from "node:fs";
 import type { Project } from "../project/project.ts";
+import { isHandoffName } from "../protocol/names.ts";
 import { readLiveState } from "../report/status/live-state.ts";
 import { findStalls } from "../report/status/stalls.ts";
 import { pathsInFlux } from "../store/journal/journal.ts";
 import { sleep } from "../system/clock.ts";
 import { bestEffort } from "../system/failure.ts";
 import { STILL_MS } from "../system/fs/stillness.ts";
+import type { Checkout } from "../system/git/git.ts";
 import { checkConfiguration, checkWorktrees } from "./checks/configuration.ts";
 import { checkCopies } from "./checks/copies.ts";
 import { checkPhantoms } from "./checks/phantoms.ts";
@@ -23,10 +25,11 @@ export interface Examination {
 
 export type OnProgress = ((files: number) => void) | undefined;
 
-async function lookOnce(root: string, onProgress: OnProgress): Promise<Examination> {
-  const { project, findings: configuration } = checkConfiguration(root);
+async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Examination> {
+  const { project, findings: configuration } = checkConfiguration(checkout);
   if (!project) return { findings: configuration, files: 0 };
-  const live = await readLiveState(project);
+  const [{ root }, context] = [project, { project, env: checkout.env }];
+  const live = await readLiveState(context);
   const snapshot = takeSnapshot(project, onProgress);
   // This one goes first, as it withdraws the per-file findings that it explains.
   const copies = checkCopies(project, snapshot);
@@ -38,11 +41,11 @@ async function lookOnce(root: string, onProgress: OnProgress): Promise<Examinati
     ...snapshot.unreadable.filter(({ path }) => !explained.has(path)),
     ...snapshot.entries.flatMap(({ findings }) => findings ?? []),
     ...copies,
-    ...checkCommits(project, snapshot, new Set(copies.map(({ path }) => path))),
+    ...checkCommits(context, snapshot, new Set(copies.map(({ path }) => path))),
     ...checkBoard(project, snapshot),
     ...checkTrails(project, snapshot),
     ...tree,
-    ...checkPhantoms(project),
+    ...checkPhantoms(context),
   ];
   const stalls = findStalls(live).map(({ code, path, message, fix, idle }) =>
     finding(code, path, message, { fix, ...(idle ? { severity: "info" } : {}) }),
@@ -67,28 +70,31 @@ function canBeFleeting({ code, severity }: Finding): boolean {
 }
 
 /** A path that is gone has changed, but only if it was seen: a missing counter or folder never was. */
-function changedSince(paths: string[], at: number): boolean {
+function changedSince(project: Project | undefined, paths: string[], at: number): boolean {
+  const mayBeMissing = (path: string): boolean =>
+    project?.mailboxes.some((mailbox) => path === mailbox.sequence || mailbox.standardFolders.includes(path)) ?? false;
   return paths.some((path) => {
     const stats = bestEffort(() => lstatSync(path));
-    return stats ? stats.ctimeMs >= at : !/\/(sequence|outbox|new|in_process)$/.test(path) && !path.includes("\ufffd");
+    return stats ? stats.ctimeMs >= at : !mayBeMissing(path) && !path.includes("\ufffd");
   });
 }
 
 const keyOf = ({ code, path, message }: Finding): string => `${code} ${path} ${message}`;
 
 /** Looks without any lock. If a finding concerns files that have just changed, it must hold in a second look too. */
-export async function examine(root: string, onProgress: OnProgress): Promise<Examination> {
+export async function examine(checkout: Checkout, onProgress: OnProgress): Promise<Examination> {
   const started = Date.now();
-  const first = await lookOnce(root, onProgress);
+  const first = await lookOnce(checkout, onProgress);
   const isFresh = (item: Finding): boolean =>
-    canBeFleeting(item) && changedSince([item.path, ...(item.about ?? [])], started - STILL_MS);
+    canBeFleeting(item) && changedSince(first.project, [item.path, ...(item.about ?? [])], started - STILL_MS);
   if (!first.findings.some(isFresh)) return first;
 
   const looked = Date.now();
   await sleep(STILL_MS);
-  const second = await lookOnce(root, onProgress);
+  const second = await lookOnce(checkout, onProgress);
   const earlier = new Set(first.findings.map(keyOf));
-  const isGrowing = ({ path }: Finding): boolean => path.endsWith(".handoff") && changedSince([path], looked + 1);
+  const isGrowing = ({ path }: Finding): boolean =>
+    isHandoffName(path) && changedSince(second.project, [path], looked + 1);
   return {
     ...second,
     findings: second.findings.filter((item) => !canBeFleeting(item) || (earlier.has(keyOf(item)) && !isGrowing(item))),

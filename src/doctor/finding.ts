@@ -1,5 +1,6 @@
-import type { Mailbox } from "../project/layout.ts";
-import type { Role } from "../project/project.ts";
+import type { Mailbox } from "../project/mailbox.ts";
+import type { Role, Worker } from "../project/roles.ts";
+import type { MailFile } from "../store/mail/mail.ts";
 import { CODES, type Code, type CodeRule, type Severity } from "./codes.ts";
 
 export interface Finding {
@@ -14,7 +15,11 @@ export interface Finding {
   about?: string[];
   /** What its repair needs to know. */
   mailbox?: Mailbox;
+  /** The mail that it is about, and whose copy that is. */
+  file?: MailFile;
   role?: Role;
+  worker?: Worker;
+  phantom?: Mailbox;
   highest?: number;
   /** `--fix` must leave this one to a person. */
   manual?: true;

@@ -1,5 +1,6 @@
 import { relative } from "@std/path";
 import { errorMessage } from "../system/failure.ts";
+import type { Checkout } from "../system/git/git.ts";
 import { compareText } from "../text/wording.ts";
 import { CODES, type Code, type CodeRule, SEVERITIES, type Severity } from "./codes.ts";
 import { type Examination, examine, type OnProgress } from "./examine.ts";
@@ -35,7 +36,12 @@ function repairFor({ code, manual }: Finding): string | undefined {
 }
 
 /** `plan` says what `fix` would do. After `fix`, the findings are those that remain. */
-export async function runDoctor(root: string, mode: "check" | "plan" | "fix", onProgress: OnProgress): Promise<Report> {
+export async function runDoctor(
+  checkout: Checkout,
+  mode: "check" | "plan" | "fix",
+  onProgress: OnProgress,
+): Promise<Report> {
+  const root = checkout.folder;
   const short = (path: string): string =>
     path.startsWith(`${root}/`) ? path.slice(root.length + 1) : relative(root, path) || ".";
   const noteOf = (item: Finding): RepairNote => ({
@@ -44,7 +50,7 @@ export async function runDoctor(root: string, mode: "check" | "plan" | "fix", on
     action: repairFor(item) ?? "",
     done: false,
   });
-  let examination = await examine(root, onProgress);
+  let examination = await examine(checkout, onProgress);
   const repairs = mode === "plan" ? examination.findings.filter(repairFor).map(noteOf) : [];
 
   const tried = new Set<string>();
@@ -60,13 +66,13 @@ export async function runDoctor(root: string, mode: "check" | "plan" | "fix", on
     for (const item of inRepairOrder(due)) {
       tried.add(`${item.code} ${item.path}`);
       try {
-        repair(project, item);
+        await repair(project, item);
         repairs.push({ ...noteOf(item), done: true });
       } catch (error) {
         repairs.push({ ...noteOf(item), error: errorMessage(error) });
       }
     }
-    examination = await examine(root, onProgress);
+    examination = await examine(checkout, onProgress);
   }
   return reportOf(root, examination, repairs, short);
 }

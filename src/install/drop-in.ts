@@ -1,13 +1,16 @@
 import { relative } from "@std/path";
 import { scriptsFolder, statePath } from "../project/layout.ts";
-import { loadWritableProject, readConfig, refuseOtherProtocol, refuseProblems } from "../project/project.ts";
+import { chooseProfile, upstreamScriptsOf } from "../project/profile-choice.ts";
+import { loadWritableProject, readConfig, readRoles, refuseOtherProtocol, refuseProblems } from "../project/project.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
 import { upstreamDaemonPid } from "../store/daemon-state.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
-import { freeInboxPath, isFolder } from "../store/mail/mail.ts";
+import { freeInboxPath } from "../store/mail/free-paths.ts";
+import type { Environment } from "../system/child.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
 import { moveDurably, removeDurably, writeDurably } from "../system/fs/durable.ts";
-import { exists, listNames, readText, realPath, statOf } from "../system/fs/read.ts";
+import { exists, isFolder, listNames, readText, realPath, statOf } from "../system/fs/read.ts";
+import type { Checkout } from "../system/git/git.ts";
 import { queryGit } from "../system/git/git.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
 import { excludeState, recordProfile } from "./settings.ts";
@@ -40,14 +43,14 @@ export function scriptFolders(root: string, worktrees: string[]): string[] {
   return [...new Set(all.map(scriptsFolder).filter(isFolder).map(realPath))];
 }
 
-function foldersToChange(root: string): string[] {
+function foldersToChange(root: string, env: Environment): string[] {
   refuseOtherProtocol(root);
   refuseProblems(statePath(root, "config"), readConfig(root).problems);
-  const roles = exists(statePath(root, "roles")) ? loadWritableProject(root).roles : [];
+  const workers = exists(statePath(root, "roles")) ? loadWritableProject(root, env).workers : [];
   if (isFolder(scriptsFolder(root)))
     return scriptFolders(
       root,
-      roles.map(({ worktree }) => worktree),
+      workers.map(({ worktree }) => worktree),
     );
   const message = `${scriptsFolder(root)} does not exist, so there is nothing to replace. For a new project, run: swarmforge init`;
   throw new Failure("environment", "no-scripts", message);
@@ -66,12 +69,13 @@ function copyFile(from: string, to: string): void {
 }
 
 /** Each original is saved before its shim takes its place, so this can stop anywhere and be run again. */
-export async function install(root: string, wanted: ProfileName | undefined, dryRun: boolean): Promise<DropIn> {
-  const folders = foldersToChange(root);
-  const recorded = readConfig(root).config.profile;
-  const detected = exists(statePath(root, "roles")) ? loadWritableProject(root).profile.name : undefined;
-  const profile =
-    wanted ?? recorded ?? detected ?? (exists(`${scriptsFolder(root)}/pack_board.sh`) ? "managed" : "basic");
+export async function install(checkout: Checkout, wanted: ProfileName | undefined, dryRun: boolean): Promise<DropIn> {
+  const { folder: root, env } = checkout;
+  const folders = foldersToChange(root, env);
+  const { config } = readConfig(root);
+  const recorded = config.profile;
+  const [detected] = chooseProfile({ env, config, rows: readRoles(root).rows, scripts: upstreamScriptsOf(root) });
+  const profile = wanted ?? recorded ?? detected.name;
   const gitFolder = gitFolderOf(root);
   if (!dryRun) {
     if (gitFolder) excludeState(gitFolder);
@@ -92,7 +96,7 @@ export async function install(root: string, wanted: ProfileName | undefined, dry
     }
   }
 
-  const isTracked = gitFolder && bestEffort(() => queryGit(root, ["ls-files", "--", "swarmforge/scripts"]).stdout);
+  const isTracked = gitFolder && bestEffort(() => queryGit(checkout, ["ls-files", "--", "swarmforge/scripts"]).stdout);
   const notices = isTracked
     ? ["swarmforge/scripts is tracked by git, so a hard reset undoes the shims. Run install again after one."]
     : [];
@@ -108,8 +112,8 @@ function saveOriginal(path: string, folder: string, script: string): void {
 }
 
 /** A worktree that got its shims from the launcher has no originals of its own, and gets the root's. */
-export function uninstall(root: string, dryRun: boolean): DropIn {
-  const folders = foldersToChange(root);
+export function uninstall({ folder: root, env }: Checkout, dryRun: boolean): DropIn {
+  const folders = foldersToChange(root, env);
   const rootSaved = savedFolder(root, folders[0] ?? root);
   const changes: FileChange[] = [];
   for (const folder of folders) {

@@ -1,21 +1,19 @@
 import { resolve } from "@std/path";
-import { STANDARD_FOLDERS, statePath } from "../project/layout.ts";
-import {
-  loadWritableProject,
-  type Project,
-  type Role,
-  refuseOtherProtocol,
-  refuseProblems,
-} from "../project/project.ts";
+import { statePath } from "../project/layout.ts";
+import type { Project } from "../project/project.ts";
+import { loadWritableProject, refuseOtherProtocol, refuseProblems } from "../project/project.ts";
+import type { Role } from "../project/roles.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { livesInRoot, RECEIVE_MODES, renderRoles, roleListProblems } from "../protocol/formats/roles-tsv.ts";
 import { CONF_PATH, newRow, parseConf } from "../protocol/formats/swarmforge-conf.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
-import { currentWork, waitingNames } from "../store/mail/inbox.ts";
+import { waitingNames } from "../store/mail/inbox.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
+import { currentWork } from "../store/mail/work.ts";
 import { Failure } from "../system/failure.ts";
 import { makeFolder, moveDurably, removeDurably, writeDurably } from "../system/fs/durable.ts";
 import { exists, listNames, readText } from "../system/fs/read.ts";
+import type { Checkout } from "../system/git/git.ts";
 import { changeWithGit, queryGit, resolveCommit } from "../system/git/git.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
 import { isOneOf } from "../text/spelling.ts";
@@ -25,6 +23,7 @@ import { excludeState, recordProfile } from "./settings.ts";
 export interface InitOptions {
   /** Each `ROLE` or `ROLE:batch`. */
   roles: string[];
+  /** An absolute path. */
   tmuxSocket?: string;
   profile?: ProfileName;
 }
@@ -32,20 +31,18 @@ export interface InitOptions {
 const usage = (message: string): Failure => new Failure("usage", "bad-roles", message);
 
 /** Makes whatever is missing of a project, and leaves the rest as it is. */
-export async function init(root: string, options: InitOptions): Promise<{ project: Project; notices: string[] }> {
+export async function init(checkout: Checkout, options: InitOptions): Promise<{ project: Project; notices: string[] }> {
+  const { folder: root, env } = checkout;
   if (hasControlCharacter(root))
     throw usage(`The folder's path holds a tab or a line break, which roles.tsv cannot: ${quoted(root)}`);
   refuseOtherProtocol(root);
-  const existing = exists(statePath(root, "roles")) ? loadWritableProject(root) : undefined;
-  const wanted = options.roles.length > 0 ? rowsFromArguments(root, options.roles, existing?.roles ?? []) : undefined;
-  const { rows, notices } = wanted ? { rows: wanted, notices: [] } : rowsFromConf(root, existing?.roles);
+  const existing = exists(statePath(root, "roles")) ? loadWritableProject(root, env) : undefined;
+  const wanted = options.roles.length > 0 ? rowsFromArguments(root, options.roles, existing?.rows ?? []) : undefined;
+  const { rows, notices } = wanted ? { rows: wanted, notices: [] } : rowsFromConf(root, existing?.rows);
   const isStranded = (role: Role): boolean => {
-    const row = rows.find(({ name }) => name === role.name);
-    return (
-      !row ||
-      (row.path !== role.path &&
-        waitingNames(role).length + currentWork(role).length + scanOutboxes([role.mailbox]).offers.length > 0)
-    );
+    const [row, former] = [rows, existing?.rows].map((table) => table?.find(({ name }) => name === role.name));
+    const live = [waitingNames(role), role.workers.flatMap(currentWork), scanOutboxes([role.mailbox]).offers];
+    return !row || (row.path !== former?.path && live.some((mail) => mail.length > 0));
   };
   const stranded = existing?.roles.filter(isStranded) ?? [];
   if (stranded.length > 0) {
@@ -60,17 +57,17 @@ export async function init(root: string, options: InitOptions): Promise<{ projec
   for (const row of rows) {
     const folder = resolve(root, row.path);
     if (gitFolder && !livesInRoot(row) && !gitFolderOf(folder))
-      await addWorktree(root, folder, `swarmforge-${row.worktreeName}`);
+      await addWorktree(checkout, folder, `swarmforge-${row.worktreeName}`);
   }
-  if (options.tmuxSocket) writeDurably(statePath(root, "socket"), `${resolve(process.cwd(), options.tmuxSocket)}\n`);
+  if (options.tmuxSocket) writeDurably(statePath(root, "socket"), `${options.tmuxSocket}\n`);
   if (options.profile) recordProfile(root, options.profile);
-  if (renderRoles(rows) !== renderRoles(existing?.roles ?? []))
+  if (renderRoles(rows) !== renderRoles(existing?.rows ?? []))
     writeDurably(statePath(root, "roles"), renderRoles(rows));
 
-  const project = loadWritableProject(root);
+  const project = loadWritableProject(root, env);
   for (const mailbox of project.mailboxes) {
-    for (const folder of STANDARD_FOLDERS) makeFolder(mailbox.folder(folder));
-    if (project.profile.draftsInTmp) makeFolder(`${mailbox.worktree}/tmp`);
+    for (const folder of mailbox.standardFolders) makeFolder(folder);
+    if (project.profile.draft.inTmp) makeFolder(`${mailbox.worktree}/tmp`);
   }
   return { project, notices };
 }
@@ -128,7 +125,7 @@ function rowsFromConf(root: string, existing: RoleRow[] | undefined): { rows: Ro
   };
 }
 
-async function addWorktree(root: string, folder: string, branch: string): Promise<void> {
+async function addWorktree(root: Checkout, folder: string, branch: string): Promise<void> {
   const failure = (reason: string): Failure =>
     new Failure("environment", "git-failed", `Cannot make the worktree ${folder}: ${reason}`);
   if (!resolveCommit(root, "HEAD"))

@@ -1,37 +1,39 @@
-import { findRole } from "../protocol/formats/roles-tsv.ts";
+import { findNamed } from "../protocol/formats/roles-tsv.ts";
 import { Failure } from "../system/failure.ts";
 import { realPath } from "../system/fs/read.ts";
 import { didYouMean } from "../text/spelling.ts";
 import { oneLine } from "../text/wording.ts";
+import type { Caller } from "./discovery.ts";
 import { selfAndAncestors } from "./discovery.ts";
-import type { Project, Role } from "./project.ts";
+import type { Project } from "./project.ts";
+import type { Worker } from "./roles.ts";
 
-function roleNamed(project: Project, name: string): Role {
-  const role = findRole(project.roles, name.trim());
-  if (role) return role;
-  const names = project.roles.map((known) => known.name);
+function workerNamed({ workers }: Project, name: string): Worker {
+  const worker = findNamed(workers, name.trim());
+  if (worker) return worker;
+  const names = workers.map((known) => known.name);
   const advice = didYouMean(name, names) || ` Roles: ${names.join(", ")}.`;
   throw new Failure("environment", "unknown-role", `Unknown role: ${oneLine(name)}.${advice}`);
 }
 
-function ownersOf(folder: string, roles: Role[], pathOf: (role: Role) => string): Role[] {
+function ownersOf(folder: string, workers: Worker[], pathOf: (worker: Worker) => string): Worker[] {
   for (const candidate of selfAndAncestors(folder)) {
-    const owners = roles.filter((role) => pathOf(role) === candidate);
-    // A worktree that no role owns is not the master's just because it lies under the root.
+    const owners = workers.filter((worker) => pathOf(worker) === candidate);
+    // A worktree that no worker owns is not the master's just because it lies under the root.
     if (owners.length > 0 || /\/\.worktrees\/[^/]+$/.test(candidate)) return owners;
   }
   return [];
 }
 
-/** `--role`, else SWARMFORGE_ROLE, else the one role that owns the worktree around `folder`. */
-export function actingRole(project: Project, flag: string | undefined, folder: string): Role {
-  const name = flag ?? process.env.SWARMFORGE_ROLE?.trim();
-  if (name) return roleNamed(project, name);
-  let owners = ownersOf(folder, project.roles, (role) => role.worktree);
-  if (owners.length === 0) owners = ownersOf(folder, project.roles, (role) => realPath(role.worktree));
+/** `--role`, else SWARMFORGE_ROLE, else the one worker that owns the worktree around the caller's folder. */
+export function actingWorker(project: Project, { role, env, folder }: Caller): Worker {
+  const name = role ?? env.SWARMFORGE_ROLE?.trim();
+  if (name) return workerNamed(project, name);
+  let owners = ownersOf(folder, project.workers, ({ worktree }) => worktree);
+  if (owners.length === 0) owners = ownersOf(folder, project.workers, ({ worktree }) => realPath(worktree));
   if (owners[0] && owners.length === 1) return owners[0];
   const cause = owners.length > 0 ? "Several roles share this worktree" : "No role owns this folder";
-  const choices = (owners.length > 0 ? owners : project.roles).map((role) => role.name).join(", ");
+  const choices = (owners.length > 0 ? owners : project.workers).map((worker) => worker.name).join(", ");
   throw new Failure(
     "environment",
     "no-role",

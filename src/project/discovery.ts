@@ -1,9 +1,21 @@
 import { basename, dirname, resolve } from "@std/path";
 import { CONF_PATH } from "../protocol/formats/swarmforge-conf.ts";
+import type { Environment } from "../system/child.ts";
 import { Failure } from "../system/failure.ts";
 import { exists, realPath, statOf } from "../system/fs/read.ts";
 import { commonFolderOf, gitFolderOf } from "../system/git/layout.ts";
 import { statePath } from "./layout.ts";
+
+/** Who asks, and from where. A front end makes it from its process and its arguments. */
+export interface Caller {
+  /** The real path of the folder that relative paths count from. */
+  folder: string;
+  env: Environment;
+  /** `--root` and `--role`, as typed. */
+  root?: string;
+  role?: string;
+  signal?: AbortSignal;
+}
 
 function hasRoles(folder: string): boolean {
   return exists(statePath(folder, "roles"));
@@ -14,9 +26,9 @@ export function* selfAndAncestors(folder: string): Generator<string> {
 }
 
 /** The real path of the folder that a command was pointed at, or else is running in. */
-export function startFolder(given: string | undefined): string {
-  if (given === undefined) return process.cwd();
-  const folder = realPath(given.startsWith("/") ? given : resolve(process.cwd(), given));
+export function startFolder(caller: Caller): string {
+  if (caller.root === undefined) return caller.folder;
+  const folder = realPath(caller.root.startsWith("/") ? caller.root : resolve(caller.folder, caller.root));
   if (statOf(folder)?.isDirectory()) return folder;
   throw new Failure("environment", "no-root", `Cannot find SwarmForge project root: ${folder} is not a folder.`);
 }
@@ -49,9 +61,9 @@ export function findRoot(start: string, named: boolean): string | undefined {
   return nearest;
 }
 
-export function requireRoot(given: string | undefined): string {
-  const start = startFolder(given);
-  const root = findRoot(start, given !== undefined);
+export function requireRoot(caller: Caller): string {
+  const start = startFolder(caller);
+  const root = findRoot(start, caller.root !== undefined);
   if (root) return root;
   throw new Failure(
     "environment",
@@ -61,9 +73,9 @@ export function requireRoot(given: string | undefined): string {
 }
 
 /** For commands that also work before there is a roles.tsv: the conf's folder, else git's top level, else `start`. */
-export function rootOrCheckout(given: string | undefined): string {
-  const start = startFolder(given);
-  const root = findRoot(start, given !== undefined);
+export function rootOrCheckout(caller: Caller): string {
+  const start = startFolder(caller);
+  const root = findRoot(start, caller.root !== undefined);
   for (const folder of selfAndAncestors(start)) {
     if (folder === root) break;
     const gitFolder = gitFolderOf(folder);

@@ -2,24 +2,26 @@ import { resolve } from "@std/path";
 import { type Config, parseConfig } from "../protocol/formats/config-json.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { parseRoles, standardWorktree } from "../protocol/formats/roles-tsv.ts";
-import { PROFILE_NAMES, PROFILES, type Profile } from "../protocol/profiles.ts";
+import type { Profile } from "../protocol/profiles.ts";
+import type { Environment } from "../system/child.ts";
 import { Failure } from "../system/failure.ts";
 import { exists, readText, realPath } from "../system/fs/read.ts";
-import { isOneOf } from "../text/spelling.ts";
-import { describeProblem, type Problem, quoted } from "../text/wording.ts";
-import { Mailbox, scriptsFolder, statePath } from "./layout.ts";
+import { describeProblem, type Problem } from "../text/wording.ts";
+import { statePath } from "./layout.ts";
+import { Mailbox } from "./mailbox.ts";
+import { Pipeline } from "./pipeline.ts";
+import { chooseProfile, upstreamScriptsOf } from "./profile-choice.ts";
 import { formerLocation } from "./relocation.ts";
-
-export interface Role extends RoleRow {
-  worktree: string;
-  mailbox: Mailbox;
-  /** The other roles in its worktree. */
-  housemates: string[];
-}
+import type { Role, Worker } from "./roles.ts";
+import { rolesOf } from "./roles.ts";
 
 export interface Project {
   root: string;
+  /** roles.tsv as it was read. */
+  rows: RoleRow[];
   roles: Role[];
+  workers: Worker[];
+  pipeline: Pipeline;
   /** The root's. */
   mailbox: Mailbox;
   /** The root's first, then each other one once. */
@@ -50,16 +52,16 @@ export function refuseProblems(path: string, problems: Problem[]): void {
 }
 
 /** Fails on a broken roles.tsv or config.json. */
-export function loadProject(root: string): Project {
+export function loadProject(root: string, env: Environment): Project {
   const { rows, problems } = readRoles(root);
   refuseProblems(statePath(root, "roles"), problems);
   const { config, problems: configProblems } = readConfig(root);
   refuseProblems(statePath(root, "config"), configProblems);
-  return assembleProject(root, rows, config);
+  return assembleProject(root, rows, config, env);
 }
 
-export function loadWritableProject(root: string): Project {
-  const project = loadProject(root);
+export function loadWritableProject(root: string, env: Environment): Project {
+  const project = loadProject(root, env);
   refuseOtherProtocol(root);
   if (project.movedFrom === undefined) return project;
   throw new Failure(
@@ -79,61 +81,41 @@ export function refuseOtherProtocol(root: string): void {
   );
 }
 
-export function assembleProject(root: string, rows: RoleRow[], config: Config): Project {
+export function assembleProject(root: string, rows: RoleRow[], config: Config, env: Environment): Project {
   const worktrees = rows.map((row) =>
     row.path === standardWorktree(root, row) ? row.path : realPath(resolve(root, row.path)),
   );
   const movedFrom = formerLocation(root, rows, worktrees);
   const mailbox = new Mailbox(root);
-  const homes = new Map<string, { mailbox: Mailbox; roles: Role[] }>([[root, { mailbox, roles: [] }]]);
-  const roles = rows.map((row, index) => {
+  const mailboxes = new Map([[root, mailbox]]);
+  const roles = rolesOf(rows, (row, index) => {
     const worktree = (movedFrom === undefined && worktrees[index]) || standardWorktree(root, row);
-    const home = homes.get(worktree) ?? { mailbox: new Mailbox(worktree), roles: [] };
-    const role: Role = { ...row, worktree, mailbox: home.mailbox, housemates: home.roles.map(({ name }) => name) };
-    for (const other of home.roles) other.housemates.push(role.name);
-    home.roles.push(role);
-    homes.set(worktree, home);
-    return role;
+    const own = mailboxes.get(worktree) ?? new Mailbox(worktree);
+    mailboxes.set(worktree, own);
+    return own;
   });
-  const scripts = scriptsFolder(root);
-  const hasUpstreamScripts = exists(scripts);
-  const hasBoardScript = hasUpstreamScripts && exists(`${scripts}/pack_board.sh`);
-  const isJuly = hasUpstreamScripts && !hasBoardScript && exists(`${scripts}/handoffd.bb`);
-  const [profile, profileReason] = chooseProfile(rows, config, hasBoardScript);
-  const hasApprovals = (config.approval ?? (isJuly ? "off" : "auto")) === "auto";
-  const mailboxes = [...homes.values()].map((home) => home.mailbox);
+  const scripts = upstreamScriptsOf(root);
+  const [profile, profileReason] = chooseProfile({ env, config, rows, scripts });
   return {
     root,
+    rows,
     roles,
+    workers: roles.flatMap(({ workers }) => workers),
+    pipeline: new Pipeline(roles),
     mailbox,
-    mailboxes,
+    mailboxes: [...mailboxes.values()],
     config,
     profile,
     profileReason,
-    hasApprovals,
-    hasUpstreamScripts,
+    hasApprovals: (config.approval ?? (scripts === "july" ? "off" : "auto")) === "auto",
+    hasUpstreamScripts: scripts !== undefined,
     movedFrom,
   };
 }
 
-function chooseProfile(rows: RoleRow[], config: Config, hasBoardScript: boolean): [Profile, reason: string] {
-  const wanted = process.env.SWARMFORGE_PROFILE?.trim().toLowerCase();
-  if (isOneOf(PROFILE_NAMES, wanted)) return [PROFILES[wanted], "set by SWARMFORGE_PROFILE"];
-  if (wanted)
-    throw new Failure("usage", "bad-profile", `SWARMFORGE_PROFILE must be basic or managed; got ${quoted(wanted)}.`);
-  if (config.profile) return [PROFILES[config.profile], "set in config.json"];
-  if (rows.some((row) => row.propagation !== undefined)) return [PROFILES.managed, "roles.tsv has an eighth column"];
-  return hasBoardScript ? [PROFILES.managed, "pack_board.sh exists"] : [PROFILES.basic, "the default"];
-}
-
 /** The mailbox whose outbox and sequence a sender uses. */
-export function postingMailbox(project: Project, sender: Role): Mailbox {
-  return project.profile.rootOutbox ? project.mailbox : sender.mailbox;
-}
-
-/** The role's name if its files need the `_for_<role>` suffix. */
-export function sharingName(role: Role): string | undefined {
-  return role.housemates.length > 0 ? role.name : undefined;
+export function postingMailbox(project: Project, sender: Worker): Mailbox {
+  return project.profile.send.rootOutbox ? project.mailbox : sender.mailbox;
 }
 
 export function tmuxSocketOf(project: Project): string | undefined {

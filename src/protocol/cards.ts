@@ -34,6 +34,15 @@ export function parseBoard(text: string): BoardRow[] {
   });
 }
 
+export function cardsOf(rows: BoardRow[]): Card[] {
+  return rows.flatMap((row) => row.card ?? []);
+}
+
+export function brokenRowNotices(rows: BoardRow[]): string[] {
+  const first = rows.find(({ isBroken }) => isBroken);
+  return first ? [`Line ${first.line} of tasks.tsv is no card, as it has no name and lane separated by a tab.`] : [];
+}
+
 export function rowOf(card: Card): BoardRow {
   return { text: [card.name, card.lane, card.created, card.updated, card.id, card.audits].join("\t"), card };
 }

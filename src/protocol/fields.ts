@@ -1,6 +1,5 @@
 // What header values mean. Files keep the values as written, so every reader interprets them here.
 import { type Handoff, header } from "./handoff.ts";
-import { parseInstant } from "./time.ts";
 
 export const DEFAULT_PRIORITY = "50";
 export const COMMIT_DIGITS = 10;
@@ -90,16 +89,4 @@ export function followedIdsOf(handoff: Handoff): string[] {
 export function rejectCommentOf(handoff: Handoff): string | undefined {
   const comment = parseJson(header(handoff, "reject_comment"));
   return typeof comment === "string" ? comment : header(handoff, "reject_comment");
-}
-
-/** Whether `sent` is a git handoff that hands on the claimed `work`. Without `follows`, task and time must agree. */
-export function forwards(sent: Handoff, work: Handoff): boolean {
-  if (!isGitHandoff(sent)) return false;
-  const takenAt = Math.max(
-    ...[header(work, "dequeued_at"), header(work, "rejected_at")].map((at) => parseInstant(at) ?? 0),
-  );
-  if ((parseInstant(header(sent, "created_at")) ?? takenAt) < takenAt) return false;
-  const followed = followedIdsOf(sent);
-  if (followed.length > 0) return followed.includes(header(work, "id") ?? "");
-  return taskKeyOf(sent) !== undefined && taskKeyOf(sent) === taskKeyOf(work);
 }

@@ -95,9 +95,24 @@ export function deliveryName(offeredName: string, handoff: Handoff): string {
   return priorityInName(name) ? name : nameFromHeaders(handoff);
 }
 
+/** Tells apart the copies of roles that share a mailbox. */
+export function sharingSuffix(sharingRole: string | undefined): string {
+  return sharingRole ? `_for_${sharingRole}` : "";
+}
+
+/** Whether the name is that of a copy which `copyName` marked as this role's. */
+export function isCopyFor(name: string, role: string): boolean {
+  return withoutAttempt(name).endsWith(sharingSuffix(role) + EXTENSION);
+}
+
+/** Undoes `copyName`'s marking of a first attempt. */
+export function withoutSharing(name: string, role: string): string {
+  return name.replace(sharingSuffix(role) + EXTENSION, EXTENSION);
+}
+
 /** `attempt` 1 is the plain name; later ones are free names that sort after it, in order. */
 export function copyName(name: string, sharingRole: string | undefined, attempt: number = 1): string {
-  const suffix = (sharingRole ? `_for_${sharingRole}` : "") + (attempt > 1 ? `~${`${attempt}`.padStart(4, "0")}` : "");
+  const suffix = sharingSuffix(sharingRole) + (attempt > 1 ? `~${`${attempt}`.padStart(4, "0")}` : "");
   return suffix ? fitName(stemOf(name), suffix) : name;
 }
 
@@ -112,7 +127,7 @@ export function takenName(name: string, at: number, reserve: number): string {
 }
 
 export function frontName(name: string, sharingRole: string | undefined): string {
-  const suffix = sharingRole ? `_for_${sharingRole}` : "";
+  const suffix = sharingSuffix(sharingRole);
   const stem = stemOf(name);
   return stem.endsWith(suffix)
     ? fitName(FRONT + stem.slice(0, stem.length - suffix.length), suffix)

@@ -2,8 +2,8 @@ import { didYouMean, isOneOf } from "../text/spelling.ts";
 import { characterCount, hasControlCharacter, type Problem, quoted } from "../text/wording.ts";
 import { type Draft, type DraftField, opensBlock } from "./draft.ts";
 import { DEFAULT_PRIORITY, isCommitHash, parsePriority, splitRecipients, TEXT_LIMIT } from "./fields.ts";
-import type { RoleRow } from "./formats/roles-tsv.ts";
-import { findRole } from "./formats/roles-tsv.ts";
+import type { Named } from "./formats/roles-tsv.ts";
+import { findNamed } from "./formats/roles-tsv.ts";
 import { appliesTo, HANDOFF_TYPES, type HandoffType, RULES, ruleFor } from "./headers.ts";
 import type { Profile } from "./profiles.ts";
 
@@ -25,7 +25,7 @@ export interface Request {
 const PROBLEM_LIMIT = 50;
 
 /** Checks all that can be known without git or the queue. Each mistake gives one problem. */
-export function interpretDraft(draft: Draft, roles: RoleRow[], profile: Profile): Request {
+export function interpretDraft(draft: Draft, roles: Named[], profile: Profile): Request {
   const request: Request = { recipients: [], priority: DEFAULT_PRIORITY, problems: [], notices: [] };
   const { usable, mentioned } = screenFields(draft, request);
   const problem = (field: DraftField, message: string): void =>
@@ -39,11 +39,11 @@ export function interpretDraft(draft: Draft, roles: RoleRow[], profile: Profile)
       const priority = parsePriority(value);
       const complaint = `'priority' must be 00 to 99, high, normal or low; got ${quoted(value)}.`;
       if (priority) request.priority = priority;
-      else if (profile.forgivingDrafts) request.notices.push(`${complaint} It is sent as ${DEFAULT_PRIORITY}.`);
+      else if (profile.draft.forgiving) request.notices.push(`${complaint} It is sent as ${DEFAULT_PRIORITY}.`);
       else problem(field, complaint);
     } else if (name === "commit") {
       if (value.toUpperCase() === "HEAD") continue;
-      if (isCommitHash(value) || profile.alwaysHead) request.commit = { hash: value.toLowerCase(), line };
+      if (isCommitHash(value) || profile.draft.alwaysHead) request.commit = { hash: value.toLowerCase(), line };
       else
         problem(
           field,
@@ -60,13 +60,13 @@ export function interpretDraft(draft: Draft, roles: RoleRow[], profile: Profile)
   }
 
   // Where tasks are tracked the name can come from the current work or the board, so its absence is judged later.
-  const needed = { git_handoff: profile.tracksTasks && !mentioned.has("task") ? [] : ["task"], note: ["message"] };
+  const needed = { git_handoff: profile.send.tracksTasks && !mentioned.has("task") ? [] : ["task"], note: ["message"] };
   for (const name of ["type", "to", ...(request.type ? needed[request.type] : [])]) {
     if (!mentioned.has(name)) request.problems.push(missingHeader(name, request.type));
   }
   if (draft.proseLine !== undefined) {
     const complaint = "a draft holds only 'name: value' headers, and its body is generated.";
-    if (profile.forgivingDrafts)
+    if (profile.draft.forgiving)
       request.notices.push(`The text from line ${draft.proseLine} on is not sent: ${complaint}`);
     else request.problems.push({ line: draft.proseLine, message: `${complaint} Remove the text from here on.` });
   }
@@ -117,14 +117,14 @@ function screenFields(draft: Draft, request: Request): { usable: DraftField[]; m
   return { usable, mentioned };
 }
 
-function readRecipients(value: string, roles: RoleRow[], problem: (message: string) => void): string[] {
+function readRecipients(value: string, roles: Named[], problem: (message: string) => void): string[] {
   const typed = splitRecipients(value);
   if (typed.length === 0) problem("header 'to' names no role.");
   const names = roles.map((role) => role.name);
   const recipients: string[] = [];
   const faults = new Set<string>();
   for (const name of typed.slice(0, roles.length + PROBLEM_LIMIT)) {
-    const role = findRole(roles, name);
+    const role = findNamed(roles, name);
     if (!role)
       faults.add(`Unknown recipient role ${quoted(name)}.${didYouMean(name, names) || ` Roles: ${names.join(", ")}.`}`);
     else if (recipients.includes(role.name)) faults.add(`Duplicate recipient '${role.name}'. Name it once.`);

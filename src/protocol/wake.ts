@@ -1,5 +1,5 @@
 /** What a role's mailbox holds, as far as waking goes. */
-export interface RoleFacts {
+export interface WorkFacts {
   hasMail: boolean;
   hasWork: boolean;
   /** Its work was claimed or restored, but never printed. */
@@ -12,7 +12,7 @@ export interface RoleFacts {
 
 export type WakeCause = "mail" | "unseen-work" | "forwarded-work" | "daemon-start";
 
-export function wakeCause(facts: RoleFacts, owedStartWake: boolean): WakeCause | undefined {
+export function wakeCause(facts: WorkFacts, owedStartWake: boolean): WakeCause | undefined {
   if (!facts.hasWork) return facts.hasMail && !facts.blocked ? "mail" : undefined;
   if (facts.unseen) return "unseen-work";
   if (facts.forwarded && facts.hasMail) return "forwarded-work";

@@ -1,7 +1,9 @@
-import type { Project, Role } from "../project/project.ts";
+import type { Place } from "../project/mailbox.ts";
+import type { Project } from "../project/project.ts";
+import type { Role } from "../project/roles.ts";
 import { header } from "../protocol/handoff.ts";
 import { instant, parseInstant } from "../protocol/time.ts";
-import { type Place, surveyMail } from "../store/mail/survey.ts";
+import { surveyMail } from "../store/mail/survey.ts";
 
 /** One claim's worth of work: a task, or a whole batch. Times are milliseconds since the epoch. */
 export interface Stint {
@@ -59,7 +61,7 @@ export function readHistory(project: Project): History {
   surveyMail(
     project,
     {
-      mail({ handoff, defect }, place, owner) {
+      mail({ handoff, defect, place }, owner) {
         if (defect !== undefined || !handoff || !owner || place.state === "withdrawn") return;
         const enqueued = parseInstant(header(handoff, "enqueued_at"));
         const dequeued = place.state === "new" ? undefined : parseInstant(header(handoff, "dequeued_at"));

@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import { statePath } from "../project/layout.ts";
 import { type AuditCandidate, parseAuditRecord, renderAuditRecord } from "../protocol/formats/audit-record.ts";
 import { bestEffort } from "../system/failure.ts";
-import { withLock } from "../system/fs/lock.ts";
+import { withRecordLock } from "../system/fs/lock.ts";
+import { folderOf } from "../system/fs/paths.ts";
 import { listNames, readText } from "../system/fs/read.ts";
 import type { Step } from "./journal/steps.ts";
-import { folderOf } from "./mail/mail.ts";
 
 export function sha256(text: string): string {
   return createHash("sha256").update(text).digest("hex");
@@ -50,5 +50,5 @@ export function recording(root: string, candidate: AuditCandidate): Step {
 
 /** Upstream's lock on the records. Its file stays on disk. */
 export function withAuditLock<T>(root: string, action: () => T): T {
-  return withLock(`${statePath(root, "audits")}/.lock`, "record", action);
+  return withRecordLock(`${statePath(root, "audits")}/.lock`, action);
 }

@@ -1,7 +1,7 @@
 import { statePath } from "../project/layout.ts";
-import { type BoardRow, type Card, parseBoard, renderBoard, rowOf } from "../protocol/cards.ts";
+import { type BoardRow, type Card, cardsOf, parseBoard, renderBoard, rowOf } from "../protocol/cards.ts";
 import { writeDurably } from "../system/fs/durable.ts";
-import { withLock } from "../system/fs/lock.ts";
+import { withRecordLock } from "../system/fs/lock.ts";
 import { MIB, readText } from "../system/fs/read.ts";
 
 export function readBoardText(root: string): string | undefined {
@@ -11,7 +11,7 @@ export function readBoardText(root: string): string | undefined {
 /** Undefined where the project has no board. */
 export function readCards(root: string): Card[] | undefined {
   const text = readBoardText(root);
-  return text === undefined ? undefined : parseBoard(text).flatMap((row) => row.card ?? []);
+  return text === undefined ? undefined : cardsOf(parseBoard(text));
 }
 
 /** Each can be made twice with the same result. Cards are named by id. */
@@ -26,13 +26,8 @@ function changed(rows: BoardRow[], change: CardChange): BoardRow[] {
 /** One atomic write, under the lock that upstream's board script takes. */
 export function changeCards(root: string, changes: CardChange[]): void {
   if (changes.length === 0) return;
-  withLock(statePath(root, "cardsLock"), "record", () => {
+  withRecordLock(statePath(root, "cardsLock"), () => {
     const rows = changes.reduce(changed, parseBoard(readBoardText(root) ?? ""));
     writeDurably(statePath(root, "cards"), renderBoard(rows));
   });
-}
-
-export function brokenRowNotices(root: string): string[] {
-  const [first] = parseBoard(readBoardText(root) ?? "").filter(({ isBroken }) => isBroken);
-  return first ? [`Line ${first.line} of tasks.tsv is no card, as it has no name and lane separated by a tab.`] : [];
 }

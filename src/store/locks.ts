@@ -1,6 +1,8 @@
+import type { WorkerContext } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
-import type { Role } from "../project/project.ts";
-import { isLocked, type Lock, lock, withLock } from "../system/fs/lock.ts";
+import type { Worker } from "../project/roles.ts";
+import type { LockWait } from "../system/fs/lock.ts";
+import { isLocked, withLock } from "../system/fs/lock.ts";
 import { recover } from "./journal/journal.ts";
 
 export function lockPath(root: string, name: string): string {
@@ -9,31 +11,32 @@ export function lockPath(root: string, name: string): string {
 
 /**
  * Runs `action` as the only one to change the project's queue, after finishing any journal entry.
- * It is synchronous by design: nothing in it may wait for a child process or for a reader of our output.
+ * The action is synchronous by design: nothing in it may wait for a child process or for a reader of our output.
  */
-export function withQueue<T>(root: string, action: () => T, patienceMs?: number): T {
+export function withQueue<T>(root: string, action: () => T, wait?: LockWait): Promise<T> {
   const recoverThenAct = (): T => {
     recover(root);
     return action();
   };
-  return withLock(lockPath(root, "queue"), "exclusive", recoverThenAct, patienceMs);
+  return withLock(lockPath(root, "queue"), "exclusive", recoverThenAct, wait);
 }
 
-/** Tells the waker, until it is unlocked, that the role is inside `claim` and needs no wake. */
-export function attend(root: string, role: Role): Lock {
-  return lock(lockPath(root, `attending-${role.name}`), "shared");
+/** Tells the waker, for as long as `action` runs, that the worker is inside `claim` and needs no wake. */
+export function attending<T>(context: WorkerContext, action: () => Promise<T>): Promise<T> {
+  return withLock(lockPath(context.project.root, `attending-${context.worker.name}`), "shared", action, context);
 }
 
-export function isAttending(root: string, role: Role): boolean {
-  return isLocked(lockPath(root, `attending-${role.name}`), "shared");
+export function isAttending(root: string, worker: Worker): boolean {
+  return isLocked(lockPath(root, `attending-${worker.name}`), "shared");
 }
 
 const MERGE_PATIENCE_MS = 600_000;
 
 /** Two merges in one worktree would trip over git's own lock. */
-export function lockMerges(root: string, role: Role): Lock {
-  const [first] = [role.name, ...role.housemates].sort();
-  return lock(lockPath(root, `merging-${first}`), "exclusive", MERGE_PATIENCE_MS);
+export function withMergeLock<T>({ project, worker, signal }: WorkerContext, action: () => Promise<T>): Promise<T> {
+  const [first] = project.workers.flatMap(({ name, worktree }) => (worktree === worker.worktree ? name : [])).sort();
+  const wait = { patienceMs: MERGE_PATIENCE_MS, signal };
+  return withLock(lockPath(project.root, `merging-${first}`), "exclusive", action, wait);
 }
 
 /** Cheap, and blind to upstream's daemon, which takes no lock. */

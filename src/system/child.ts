@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { bestEffort, errorMessage } from "./failure.ts";
 
+export type Environment = Record<string, string | undefined>;
+
 export interface ChildResult {
   ok: boolean;
   stdout: string;
@@ -11,7 +13,7 @@ export interface ChildResult {
 export interface ChildOptions {
   deadlineMs: number;
   cwd?: string;
-  env?: NodeJS.ProcessEnv;
+  env: Environment;
 }
 
 /** How long output may trail an exit. Pipes that stay open longer are held by a grandchild. */

@@ -1,4 +1,4 @@
-/** Blocks the thread. Only for code that holds or awaits a lock, where nothing else may run. */
+/** Blocks the thread. Only for code under a lock, where nothing else may run, or for less than a timer can measure. */
 export function pause(milliseconds: number): void {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
 }

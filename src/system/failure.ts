@@ -13,6 +13,10 @@ export class Failure extends Error {
   }
 }
 
+export function usageError(message: string): Failure {
+  return new Failure("usage", "usage", message);
+}
+
 export function errorCode(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }

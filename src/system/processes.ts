@@ -5,7 +5,7 @@ import { bestEffort, errorCode } from "./failure.ts";
 const PS_DEADLINE_MS = 3000;
 
 async function ps(args: string[]): Promise<string> {
-  return (await runChild("/bin/ps", args, { deadlineMs: PS_DEADLINE_MS })).stdout;
+  return (await runChild("/bin/ps", args, { deadlineMs: PS_DEADLINE_MS, env: {} })).stdout;
 }
 
 export interface RunningProgram {

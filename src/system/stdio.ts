@@ -2,6 +2,7 @@ import { fstatSync, writeSync } from "node:fs";
 import { pause } from "./clock.ts";
 import { errorCode } from "./failure.ts";
 
+export const STDIN = 0;
 export const STDOUT = 1;
 export const STDERR = 2;
 

@@ -1,6 +1,12 @@
+import type { Environment } from "./child.ts";
 import { type ChildResult, runChild } from "./child.ts";
 
 const DEADLINE_MS = 3000;
+
+export interface Server {
+  socket: string;
+  env: Environment;
+}
 
 export interface Pane {
   id: string;
@@ -16,16 +22,16 @@ export interface Pane {
 }
 
 /** Each command is its own list. tmux reads an argument's trailing `;` as a separator unless it is escaped. */
-function tmux(socket: string, ...commands: string[][]): Promise<ChildResult> {
+function tmux(server: Server, ...commands: string[][]): Promise<ChildResult> {
   const args = commands.flatMap((command) => [";", ...command.map((word) => word.replace(/;$/, "\\;"))]).slice(1);
   // Without -u, tmux under the C locale prints `_` for tabs and for letters outside ASCII.
-  return runChild("tmux", ["-u", "-S", socket, ...args], { deadlineMs: DEADLINE_MS });
+  return runChild("tmux", ["-u", "-S", server.socket, ...args], { deadlineMs: DEADLINE_MS, env: server.env });
 }
 
 const format = (...fields: string[]): string => fields.map((field) => `#{${field}}`).join("\t");
 
 /** The first pane of the first window of every session, by exact session name; or why tmux gave none. */
-export async function firstPanes(socket: string): Promise<Map<string, Pane> | string> {
+export async function firstPanes(server: Server): Promise<Map<string, Pane> | string> {
   const paneFields = format(
     "pane_id",
     "pane_dead",
@@ -35,7 +41,7 @@ export async function firstPanes(socket: string): Promise<Map<string, Pane> | st
     "pane_current_command",
   );
   const { ok, stdout, stderr } = await tmux(
-    socket,
+    server,
     ["list-panes", "-a", "-F", `pane\t#{session_name}\t${paneFields}`],
     ["list-clients", "-F", `client\t${format("client_session", "client_activity")}`],
   );
@@ -61,30 +67,30 @@ export async function firstPanes(socket: string): Promise<Map<string, Pane> | st
   return panes;
 }
 
-export function captureScreen(socket: string, pane: Pane): Promise<ChildResult> {
-  return tmux(socket, ["capture-pane", "-p", "-J", "-t", pane.id]);
+export function captureScreen(server: Server, pane: Pane): Promise<ChildResult> {
+  return tmux(server, ["capture-pane", "-p", "-J", "-t", pane.id]);
 }
 
-export function captureHistory(socket: string, pane: Pane): Promise<ChildResult> {
-  return tmux(socket, ["capture-pane", "-p", "-S", "-", "-t", pane.id]);
+export function captureHistory(server: Server, pane: Pane): Promise<ChildResult> {
+  return tmux(server, ["capture-pane", "-p", "-S", "-", "-t", pane.id]);
 }
 
 /** Leaves any mode first: keys sent into copy mode are lost, and can block tmux for ever. */
-function send(socket: string, pane: Pane, keys: string[]): Promise<ChildResult> {
+function send(server: Server, pane: Pane, keys: string[]): Promise<ChildResult> {
   const leaveMode = pane.inMode ? [["copy-mode", "-q", "-t", pane.id]] : [];
   const sending = ["send-keys", "-t", pane.id, ...keys];
   const setting = ["-t", pane.id, "synchronize-panes"];
   const alone = pane.synchronized
     ? [["set-option", "-p", ...setting, "off"], sending, ["set-option", "-pu", ...setting]]
     : [sending];
-  return tmux(socket, ...leaveMode, ...alone);
+  return tmux(server, ...leaveMode, ...alone);
 }
 
-export function sendText(socket: string, pane: Pane, text: string): Promise<ChildResult> {
-  return send(socket, pane, ["-l", "--", text]);
+export function sendText(server: Server, pane: Pane, text: string): Promise<ChildResult> {
+  return send(server, pane, ["-l", "--", text]);
 }
 
 /** `key` is one raw byte as two hex digits, or a tmux key name. */
-export function sendKey(socket: string, pane: Pane, key: string): Promise<ChildResult> {
-  return send(socket, pane, /^[0-7][0-9a-f]$/i.test(key) ? ["-H", key] : ["--", key]);
+export function sendKey(server: Server, pane: Pane, key: string): Promise<ChildResult> {
+  return send(server, pane, /^[0-7][0-9a-f]$/i.test(key) ? ["-H", key] : ["--", key]);
 }

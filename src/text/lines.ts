@@ -9,6 +9,10 @@ export function filledLines(text: string): Line[] {
   return lines.map((line, index) => ({ number: index + 1, text: line })).filter((line) => line.text.trim() !== "");
 }
 
+export function linesToText(lines: string | string[]): string {
+  return typeof lines === "string" ? lines : lines.map((line) => `${line}\n`).join("");
+}
+
 /** A table row's cells, trimmed, and unquoted where a spreadsheet quoted them. */
 export function tabbedCells(line: string): string[] {
   return line.split("\t").map((cell) => {

@@ -31,6 +31,11 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** The first `count` items, and how many more there are. */
+export function firstFew(items: string[], count: number): string {
+  return items.slice(0, count).join(", ") + (items.length > count ? ` and ${items.length - count} more` : "");
+}
+
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }

@@ -1,13 +1,14 @@
 // Each operation that writes: the state before it, the operation, and what must come of it once it has finished.
+
 import { copyFileSync, mkdirSync, readdirSync, renameSync, statSync } from "node:fs";
-import { runDoctor } from "../../src/doctor/run-doctor.ts";
+import { approve } from "../../src/app/operator/approve.ts";
+import { editCard } from "../../src/app/operator/board.ts";
+import { reject } from "../../src/app/operator/reject.ts";
+import { release } from "../../src/app/operator/release.ts";
+import { retry } from "../../src/app/operator/retry.ts";
+import { task } from "../../src/app/operator/task.ts";
+import { withdraw } from "../../src/app/operator/withdraw.ts";
 import { install, uninstall } from "../../src/install/drop-in.ts";
-import { release } from "../../src/queue/admin/release.ts";
-import { retry } from "../../src/queue/admin/retry.ts";
-import { withdraw } from "../../src/queue/admin/withdraw.ts";
-import { approve } from "../../src/queue/approval/holds.ts";
-import { reject } from "../../src/queue/approval/reject.ts";
-import { createCard, deleteCard, moveCard, newTask } from "../../src/queue/board/edit-cards.ts";
 import { edit, read, write } from "../support/scratch.ts";
 import { handWritten } from "../support/swarm.ts";
 
@@ -15,15 +16,14 @@ export const DEFAULT_ROLES = ["specifier", "coder", "tester:batch"];
 
 function gitMail(queue, from, to, task) {
   const headers = { id: task, from, to, priority: 50, type: "git_handoff", role: from, task, commit: "0123456789" };
-  return handWritten(
-    queue.role(from).mailbox.file("outbox", `50_from_${from}_to_${to.replace(",", "_")}.handoff`),
-    headers,
-  );
+  return handWritten(queue.mailbox(from).file("outbox", `50_from_${from}_to_${to.replace(",", "_")}.handoff`), headers);
 }
+
+const card = (queue, name, lane, text) => editCard(queue.caller, { do: "create", name, lane, text });
 
 async function waiting(queue, role, ...messages) {
   for (const message of messages) await queue.note("specifier", role, message);
-  queue.deliver();
+  await queue.deliver();
 }
 
 async function holding(queue, role, ...messages) {
@@ -33,16 +33,16 @@ async function holding(queue, role, ...messages) {
 
 /** The specifier has done task `t`, and its handoff is held. */
 async function held(queue) {
-  newTask(queue.project, "t", undefined);
-  queue.deliver();
+  await task(queue.context, "t", undefined);
+  await queue.deliver();
   await queue.claim("specifier");
-  queue.complete("specifier");
+  await queue.complete("specifier");
   gitMail(queue, "specifier", "coder", "t");
-  queue.deliver();
+  await queue.deliver();
 }
 
 async function readyToSend(queue) {
-  createCard(queue.root, { name: "t", lane: "tester" });
+  await card(queue, "t", "tester");
   await holding(queue, "tester", "inbound");
   queue.swarm.commit("tester");
 }
@@ -101,10 +101,7 @@ export const SCENARIOS = {
     outcome: { specifier: ["b"], coder: ["a"], tester: ["a", "b"] },
   },
   "delivery with a board move": {
-    setUp: (queue) => [
-      createCard(queue.root, { name: "t", lane: "coder" }),
-      gitMail(queue, "coder", "tester,specifier", "t"),
-    ],
+    setUp: (queue) => card(queue, "t", "coder").then(() => gitMail(queue, "coder", "tester,specifier", "t")),
     act: (queue) => queue.deliver(),
     outcome: { specifier: ["t"], tester: ["t"], cards: ["t tester"] },
   },
@@ -112,10 +109,10 @@ export const SCENARIOS = {
     startsWithErrors: true,
     setUp: (queue) => gitMail(queue, "coder", "tester,nobody", "t"),
     act: (queue) => queue.deliver(),
-    rerun: (queue) => {
-      queue.deliver();
+    rerun: async (queue) => {
+      await queue.deliver();
       queue.reason = read(`${queue.mail("coder", "failed")[0].path}.error`);
-      withdraw(queue.project, "t");
+      await withdraw(queue.context, "t");
     },
     observe: ({ reason }) => ({ reason }),
     outcome: { elsewhere: ["withdrawn"], reason: "unknown recipient nobody\n" },
@@ -127,20 +124,20 @@ export const SCENARIOS = {
   },
   approve: {
     setUp: held,
-    act: (queue) => approve(queue.project, "t"),
+    act: (queue) => approve(queue.context, "t"),
     outcome: { specifier: ["t"], coder: ["t"], cards: ["t coder"] },
   },
   reject: {
     options: { profile: "managed" },
     countsAudits: true,
     setUp: held,
-    act: (queue) => reject(queue.project, "t", "again"),
+    act: (queue) => reject(queue.context, "t", "again"),
     outcome: { ...REJECTED, specifier: ["t"] },
   },
   "reject behind other work": {
     countsAudits: true,
     setUp: (queue) => held(queue).then(() => holding(queue, "specifier", "other")),
-    act: (queue) => reject(queue.project, "t", "again"),
+    act: (queue) => reject(queue.context, "t", "again"),
     outcome: { ...REJECTED, specifier: ["other", "t"] },
   },
   "claim a task": {
@@ -155,7 +152,7 @@ export const SCENARIOS = {
   },
   "complete a task and claim the next": {
     setUp: (queue) => holding(queue, "coder", "a", "b"),
-    act: (queue, onPrint) => queue.complete("coder") && queue.claim("coder", onPrint),
+    act: (queue, onPrint) => queue.complete("coder", onPrint),
     outcome: { coder: ["a", "b"] },
   },
   "complete a batch": {
@@ -164,21 +161,21 @@ export const SCENARIOS = {
     outcome: { tester: ["a", "b", "c"] },
   },
   task: {
-    act: (queue) => newTask(queue.project, "t", "text"),
+    act: (queue) => task(queue.context, "t", "text"),
     outcome: { specifier: ["t"], cards: ["t specifier"] },
   },
   "board create": {
-    act: (queue) => createCard(queue.root, { name: "t", lane: "coder", text: "text" }),
+    act: (queue) => card(queue, "t", "coder", "text"),
     outcome: { cards: ["t coder"] },
   },
   "board move": {
-    setUp: (queue) => ["a", "b"].map((name) => createCard(queue.root, { name, lane: "coder" })),
-    act: (queue) => moveCard(queue.root, "a", "done"),
+    setUp: (queue) => card(queue, "a", "coder").then(() => card(queue, "b", "coder")),
+    act: (queue) => editCard(queue.caller, { do: "move", name: "a", lane: "done" }),
     outcome: { cards: ["a done", "b coder"] },
   },
   "board delete": {
-    setUp: (queue) => ["a", "b"].map((name) => createCard(queue.root, { name, lane: "coder", text: name })),
-    act: (queue) => deleteCard(queue.root, "a"),
+    setUp: (queue) => card(queue, "a", "coder", "a").then(() => card(queue, "b", "coder", "b")),
+    act: (queue) => editCard(queue.caller, { do: "delete", name: "a" }),
     outcome: { cards: ["b coder"] },
   },
   retry: {
@@ -190,18 +187,18 @@ export const SCENARIOS = {
       renameSync(sent, sent.replace("/sent/", "/failed/"));
       write(`${sent.replace("/sent/", "/failed/")}.error`, "tmux send text failed\n");
     },
-    act: (queue) => retry(queue.project, undefined),
-    rerun: (queue) => retry(queue.project, undefined),
+    act: (queue) => retry(queue.context, undefined),
+    rerun: (queue) => retry(queue.context, undefined),
     outcome: { coder: ["m"], tester: ["m"] },
   },
   release: {
     setUp: (queue) => holding(queue, "tester", "a", "b"),
-    act: (queue) => release(queue.project, queue.role("tester")),
+    act: (queue) => release(queue.as("tester")),
     outcome: { tester: ["a", "b"] },
   },
   withdraw: {
     setUp: (queue) => waiting(queue, "coder,tester", "m"),
-    act: (queue) => withdraw(queue.project, "000001"),
+    act: (queue) => withdraw(queue.context, "000001"),
     outcome: { elsewhere: ["withdrawn", "withdrawn"] },
   },
   "doctor --fix": {
@@ -212,24 +209,24 @@ export const SCENARIOS = {
       renameSync(edit(b, "\n\n", "\ndequeued_at: 2999-01-01T00:00:00Z\n\n"), b.replace("/new/", "/in_process/"));
       write(c, "");
       copyFileSync(d, d.replace(".handoff", "~0002.handoff"));
-      mkdirSync(`${queue.role("coder").worktree}/src/.swarmforge/handoffs/inbox/new`, { recursive: true });
+      mkdirSync(`${queue.mailbox("coder").worktree}/src/.swarmforge/handoffs/inbox/new`, { recursive: true });
       renameSync(e, e.replace("/.swarmforge/", "/src/.swarmforge/"));
     },
-    act: (queue) => runDoctor(queue.root, "fix", undefined),
-    rerun: (queue) => runDoctor(queue.root, "fix", undefined),
+    act: (queue) => queue.doctor("fix"),
+    rerun: (queue) => queue.doctor("fix"),
     outcome: { coder: ["a", "b", "c", "d", "e"] },
   },
   install: {
     setUp: withScripts,
-    act: (queue) => install(queue.root, undefined, false),
-    rerun: (queue) => install(queue.root, undefined, false).then(() => uninstall(queue.root, false)),
+    act: (queue) => install(queue.caller, undefined, false),
+    rerun: (queue) => install(queue.caller, undefined, false).then(() => uninstall(queue.caller, false)),
     observe: scriptsNow,
     outcome: ORIGINALS,
   },
   uninstall: {
-    setUp: (queue) => withScripts(queue) && install(queue.root, undefined, false),
-    act: (queue) => uninstall(queue.root, false),
-    rerun: (queue) => uninstall(queue.root, false),
+    setUp: (queue) => withScripts(queue) && install(queue.caller, undefined, false),
+    act: (queue) => uninstall(queue.caller, false),
+    rerun: (queue) => uninstall(queue.caller, false),
     observe: scriptsNow,
     outcome: ORIGINALS,
   },

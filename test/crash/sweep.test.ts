@@ -1,10 +1,10 @@
 import { afterAll, expect, test } from "bun:test";
-import { enterProcess, Queue } from "../support/in-process.ts";
+import { Queue, skipWaits } from "../support/in-process.ts";
 import { DEFAULT_ROLES, SCENARIOS } from "./scenarios.ts";
 import { Sweep } from "./sweep.ts";
 
 async function sweepOf(name) {
-  enterProcess();
+  skipWaits();
   const scenario = SCENARIOS[name];
   const queue = new Queue(scenario.roles ?? DEFAULT_ROLES, scenario.options);
   await scenario.setUp?.(queue);

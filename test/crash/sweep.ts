@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
-import { approve, heldMail } from "../../src/queue/approval/holds.ts";
+import { approvals } from "../../src/app/operator/approvals.ts";
+import { approve } from "../../src/app/operator/approve.ts";
 import { readCards } from "../../src/store/board.ts";
 import { disk } from "../../src/system/fs/disk.ts";
 import { subjectOf, unlessRefused } from "../support/in-process.ts";
@@ -54,9 +55,10 @@ export class Sweep {
   async recover() {
     const { queue, scenario } = this;
     await scenario.rerun?.(queue);
-    queue.deliver();
-    for (const held of heldMail(queue.project)) approve(queue.project, held.name);
-    queue.deliver();
+    await queue.deliver();
+    const held = approvals(queue.context).json().approvals;
+    for (const { id } of held) await approve(queue.context, id);
+    if (held.length > 0) await queue.deliver();
     const outcome = {};
     for (const { name } of queue.project.roles) {
       do await unlessRefused(() => queue.complete(name));

@@ -1,19 +1,16 @@
-// The use cases, called as the commands call them but without a process each, for tests that run thousands.
+// The commands' own use cases, called without a process each, for tests that run thousands.
+
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
+import { claim } from "../../src/app/agent/claim.ts";
+import { complete } from "../../src/app/agent/complete.ts";
+import { submit } from "../../src/app/agent/submit.ts";
+import { openToChange } from "../../src/app/open.ts";
+import { runOnce } from "../../src/daemon/run-once.ts";
 import { runDoctor } from "../../src/doctor/run-doctor.ts";
-import { loadWritableProject } from "../../src/project/project.ts";
 import { header } from "../../src/protocol/handoff.ts";
-import { sendEditedApprovals } from "../../src/queue/approval/holds.ts";
-import { deliverBurst } from "../../src/queue/deliver/deliver.ts";
-import { draftFromFlags } from "../../src/queue/send/draft-source.ts";
-import { submit } from "../../src/queue/send/send.ts";
-import { acknowledge, claim } from "../../src/queue/work/claim-work.ts";
-import { complete } from "../../src/queue/work/complete-work.ts";
-import { withQueue } from "../../src/store/locks.ts";
-import { handoffsUnder, readSoundMail } from "../../src/store/mail/mail.ts";
-import { scanOutboxes } from "../../src/store/mail/outboxes.ts";
-import { Stillness } from "../../src/system/fs/stillness.ts";
+import { mailUnder, readSoundMail } from "../../src/store/mail/mail.ts";
+import { compareText } from "../../src/text/wording.ts";
 import { ENV } from "./program.ts";
 import { onCleanUp, scratchFolder } from "./scratch.ts";
 import { makeSwarm, Swarm } from "./swarm.ts";
@@ -31,38 +28,45 @@ export class Queue {
     this.swarm = git ? makeSwarm(roles, { ...options, parent: FAST_PARENT }) : new Swarm(scratchFolder(FAST_PARENT));
     if (!git) this.swarm.ok("init", ...roles, "--profile", options.profile ?? "basic");
     this.root = this.swarm.root;
-    this.project = loadWritableProject(this.root);
+    this.caller = { folder: this.root, env: { ...ENV } };
+    this.open();
   }
 
-  role = (name) => this.project.roles.find((role) => role.name === name);
-  mail = (role, folder) => readSoundMail(handoffsUnder(this.role(role).mailbox.folder(folder)).sort());
-  submit = (from, flags) => submit(this.project, this.role(from), draftFromFlags(flags), false);
+  open() {
+    this.context = openToChange(this.caller);
+    this.project = this.context.project;
+  }
+
+  as = (name) => ({ ...this.context, worker: this.project.workers.find((worker) => worker.name === name) });
+  mailbox = (name) => this.as(name).worker.mailbox;
+  mail = (name, folder) =>
+    readSoundMail(mailUnder(this.mailbox(name).place(folder)).sort((a, b) => compareText(a.path, b.path)));
+
+  /** Gives the JSON that the agent was told. `onPrint` stands for the moment at which work is written to it. */
+  async run(useCase, name, options, onPrint = () => {}) {
+    let told = {};
+    await useCase(this.as(name), options, (answer) => {
+      told = answer.json();
+      told.subjects = (told.items ?? []).map(({ headers, body }) => {
+        const subject = headers.message ?? headers.task ?? body.trim();
+        this.shown.add(`${name} ${subject}${headers.rejected_at ? " (rejected)" : ""}`);
+        return subject;
+      });
+      if (told.subjects.length > 0) onPrint();
+    });
+    return told;
+  }
+
+  submit = (from, fields) => this.run(submit, from, { draft: { fields } });
   note = (from, to, message, priority) => this.submit(from, { to, message, priority });
-
-  /** One round of the daemon. */
-  deliver() {
-    const stillness = new Stillness();
-    withQueue(this.root, () => {});
-    sendEditedApprovals(this.project, stillness);
-    const offers = scanOutboxes(this.project.mailboxes).offers.sort((a, b) => (a.name < b.name ? -1 : 1));
-    return withQueue(this.root, () => deliverBurst(this.project, offers, stillness));
-  }
-
-  /** `onPrint` stands for the moment at which the work is written to the agent. */
-  async claim(name, onPrint = () => {}) {
-    const { claimed } = await claim(this.project, this.role(name));
-    if (!claimed) return [];
-    onPrint();
-    for (const item of claimed.items)
-      this.shown.add(`${name} ${subjectOf(item)}${header(item.handoff, "rejected_at") ? " (rejected)" : ""}`);
-    acknowledge(this.role(name), claimed);
-    return claimed.items;
-  }
-
-  complete = (name) => complete(this.project, this.role(name));
+  /** Gives the subjects of the work. */
+  claim = async (name, onPrint) => (await this.run(claim, name, {}, onPrint)).subjects;
+  complete = (name, onPrint) => this.run(complete, name, {}, onPrint);
+  deliver = () => runOnce(this.context, undefined);
+  doctor = (mode) => runDoctor(this.caller, mode, undefined);
 
   async errors() {
-    const { findings } = await runDoctor(this.root, "check", undefined);
+    const { findings } = await this.doctor("check");
     return findings
       .filter(({ severity }) => severity === "error")
       .map(({ code, path, message }) => `${code} ${path}: ${message}`);
@@ -70,13 +74,11 @@ export class Queue {
 }
 
 /** Sets the clock an hour on, so that every file counts as still and every lock folder as stale, without waiting. */
-export function enterProcess() {
-  const [realNow, realEnv] = [Date.now, { ...process.env }];
+export function skipWaits() {
+  const realNow = Date.now;
   Date.now = () => realNow() + 3_600_000;
-  Object.assign(process.env, ENV);
   onCleanUp(() => {
     Date.now = realNow;
-    for (const name of Object.keys(ENV)) if (!(name in realEnv)) delete process.env[name];
   });
 }
 

@@ -29,6 +29,24 @@ test("imports go down the layers only", () => {
   expect(upward).toEqual([]);
 });
 
+test("no file imports itself, by however long a way", () => {
+  const imports = new Map(FILES.map((file) => [file, importsOf(file).filter((other) => FILES.includes(other))]));
+  // Whatever imports nothing that is left is in no circle.
+  for (let size = 0; size !== imports.size; ) {
+    size = imports.size;
+    const imported = new Set([...imports.values()].flat());
+    for (const [file, others] of imports)
+      if (!imported.has(file) || !others.some((other) => imports.has(other))) imports.delete(file);
+  }
+  expect([...imports.keys()]).toEqual([]);
+});
+
+test("only the front ends read the process's environment, folder or input, or end it", () => {
+  const inner = FILES.filter((file) => layerOf(file) > LAYERS.indexOf("cli"));
+  const reads = /process\.(env|cwd|stdin|exit|on)\b|(?<!const )\bSTDIN\b/;
+  expect(inner.filter((file) => reads.test(read(`${SOURCE}/${file}`)))).toEqual([]);
+});
+
 test("the protocol is pure", () => {
   const imports = FILES.filter((file) => file.startsWith("protocol/")).flatMap((file) => importsOf(file));
   expect(imports.filter((name) => !/^(protocol|text)\//.test(name))).toEqual([]);

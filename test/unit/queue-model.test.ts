@@ -1,15 +1,15 @@
 import { expect, test } from "bun:test";
 import { copyFileSync } from "node:fs";
 import * as fc from "fast-check";
-import { loadWritableProject } from "../../src/project/project.ts";
-import { release } from "../../src/queue/admin/release.ts";
-import { retry } from "../../src/queue/admin/retry.ts";
-import { withdraw } from "../../src/queue/admin/withdraw.ts";
-import { approve, heldMail } from "../../src/queue/approval/holds.ts";
-import { reject } from "../../src/queue/approval/reject.ts";
-import { newTask } from "../../src/queue/board/edit-cards.ts";
+import { approvals } from "../../src/app/operator/approvals.ts";
+import { approve } from "../../src/app/operator/approve.ts";
+import { reject } from "../../src/app/operator/reject.ts";
+import { release } from "../../src/app/operator/release.ts";
+import { retry } from "../../src/app/operator/retry.ts";
+import { task } from "../../src/app/operator/task.ts";
+import { withdraw } from "../../src/app/operator/withdraw.ts";
 import { ModelDisk, materialise } from "../crash/model-disk.ts";
-import { enterProcess, Queue, subjectOf, unlessRefused } from "../support/in-process.ts";
+import { Queue, skipWaits, subjectOf, unlessRefused } from "../support/in-process.ts";
 import { edit } from "../support/scratch.ts";
 
 const SEED = 20270102;
@@ -57,10 +57,10 @@ class Model {
 }
 
 test("random commands leave every mailbox as a small model says, and doctor finds no error", async () => {
-  enterProcess();
+  skipWaits();
   const queue = new Queue(["specifier", "coder", "tester:batch"], { profile: "managed" });
   edit(queue.swarm.state("roles.tsv"), `tester\t${queue.root}/.worktrees/tester`, `none\t${queue.root}`);
-  queue.project = loadWritableProject(queue.root);
+  queue.open();
   const empty = new ModelDisk(queue.root).afterKill();
   const kinds = [
     "submit",
@@ -83,22 +83,22 @@ test("random commands leave every mailbox as a small model says, and doctor find
     for (const { kind, role: name, to, priority, pick } of steps) {
       if (kind === "submit") {
         const mail = { to, priority, number: sent.length, message: `m${sent.length}` };
-        mail.id = (await queue.note(name, to.join(), mail.message, priority)).files[0].id;
+        mail.id = (await queue.note(name, to.join(), mail.message, priority)).queued[0].id;
         model.outbox.push(mail);
         sent.push(mail);
       } else if (kind === "deliver") {
-        queue.deliver();
+        await queue.deliver();
         model.deliver();
       } else if (kind === "claim") {
-        expect((await queue.claim(name)).map(subjectOf)).toEqual(model.claim(name));
+        expect(await queue.claim(name)).toEqual(model.claim(name));
       } else if (kind === "complete" || kind === "release") {
         const result = await unlessRefused(() =>
-          kind === "complete" ? queue.complete(name) : release(queue.project, queue.role(name)),
+          kind === "complete" ? queue.complete(name) : release(queue.as(name)),
         );
         expect(result !== undefined).toBe(model.boxes[name].in_process.length > 0);
         model.move(name, kind === "complete" ? "completed" : "new");
       } else if (kind === "withdraw" && sent[pick]) {
-        await unlessRefused(() => withdraw(queue.project, sent[pick].id));
+        await unlessRefused(() => withdraw(queue.context, sent[pick].id));
         model.withdraw(sent[pick]);
       } else if (kind === "reoffer") {
         for (const { path, name: file } of queue.mail(name, "sent").slice(0, 1))
@@ -119,7 +119,7 @@ test("random commands leave every mailbox as a small model says, and doctor find
 });
 
 test.each(["basic", "managed"])("no sequence of valid commands leaves doctor an error (%s)", async (profile) => {
-  enterProcess();
+  skipWaits();
   const kinds = [
     "task",
     "send",
@@ -145,25 +145,26 @@ test.each(["basic", "managed"])("no sequence of valid commands leaves doctor an 
       profile,
       propagation: { coder: "back-one" },
     });
-    const { project } = queue;
+    const { context } = queue;
+    const firstHeld = () => approvals(context).json().approvals[0]?.id ?? "none";
     let tasks = 0;
     const act = {
-      task: () => newTask(project, `t${tasks++}`, undefined),
+      task: () => task(context, `t${tasks++}`, undefined),
       send: async ({ role: name, to, pick }) => {
         queue.swarm.commit(name);
         const submit = () => queue.submit(name, { to: to[0], task: `t${pick % tasks}` });
-        return (await submit()).outcome === "queued" || submit();
+        return (await submit()).status === "HANDOFF_QUEUED" || submit();
       },
       deliver: () => queue.deliver(),
       claim: ({ role: name }) => queue.claim(name),
       complete: ({ role: name }) => queue.complete(name),
-      approve: () => approve(project, heldMail(project)[0]?.name ?? "none"),
-      reject: () => reject(project, heldMail(project)[0]?.name ?? "none", "again"),
-      release: ({ role: name }) => release(project, queue.role(name)),
-      withdraw: ({ pick }) => withdraw(project, `_00000${pick % 4}_`),
-      retry: () => retry(project, undefined),
+      approve: () => approve(context, firstHeld()),
+      reject: () => reject(context, firstHeld(), "again"),
+      release: ({ role: name }) => release(queue.as(name)),
+      withdraw: ({ pick }) => withdraw(context, `_00000${pick % 4}_`),
+      retry: () => retry(context, undefined),
     };
-    act.task();
+    await act.task();
     for (const step of steps) {
       if (await unlessRefused(() => act[step.kind](step))) happened.add(step.kind);
       expect(await queue.errors()).toEqual([]);

@@ -1,5 +1,6 @@
+import { linesToText } from "../../text/lines.ts";
 import { command } from "../command.ts";
-import { linesToText, reply } from "../reply.ts";
+import { reply } from "../reply.ts";
 import { aliasLines, SHELLS, shellNamed } from "../shells.ts";
 
 export default command({

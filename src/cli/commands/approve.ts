@@ -1,7 +1,6 @@
-import { approve } from "../../queue/approval/holds.ts";
-import { daemonNotice } from "../../queue/send/send.ts";
+import { openToChange } from "../../app/open.ts";
+import { approve } from "../../app/operator/approve.ts";
 import { command } from "../command.ts";
-import { projectToChange } from "../context.ts";
 import { reply } from "../reply.ts";
 
 export default command({
@@ -10,13 +9,5 @@ export default command({
   examples: ["swarmforge approve 000004"],
   flags: {},
   operands: [1, 1],
-  async run({ flags, operands: [id = ""] }) {
-    const project = projectToChange(flags);
-    const path = approve(project, id);
-    reply(flags, {
-      text: () => [`APPROVED: ${path}`],
-      json: () => ({ approved: path }),
-      notices: await daemonNotice(project.root),
-    });
-  },
+  run: async ({ flags, operands: [id = ""], caller }) => reply(flags, await approve(openToChange(caller), id)),
 });

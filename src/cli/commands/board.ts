@@ -1,94 +1,52 @@
-import { requireRoot, rootOrCheckout } from "../../project/discovery.ts";
-import { statePath } from "../../project/layout.ts";
-import { loadProject, loadWritableProject } from "../../project/project.ts";
-import type { Card } from "../../protocol/cards.ts";
+import type { Answer } from "../../app/answer.ts";
+import { openToChange, openToRead } from "../../app/open.ts";
+import { archiveLanes, editCard, listCards } from "../../app/operator/board.ts";
+import type { Caller } from "../../project/discovery.ts";
 import { DONE_LANE } from "../../protocol/cards.ts";
-import { findRole } from "../../protocol/formats/roles-tsv.ts";
-import {
-  boardError,
-  createCard,
-  deleteCard,
-  incrementAudit,
-  moveCard,
-  soleMaster,
-} from "../../queue/board/edit-cards.ts";
-import { brokenRowNotices, readBoardText, readCards } from "../../store/board.ts";
-import { bestEffort } from "../../system/failure.ts";
-import { exists } from "../../system/fs/read.ts";
+import { boardError, soleMaster } from "../../queue/board/edit-cards.ts";
 import { didYouMean } from "../../text/spelling.ts";
 import { quoted } from "../../text/wording.ts";
 import { type CommonValues, command } from "../command.ts";
-import { projectToChange, projectToRead } from "../context.ts";
-import { type Reply, reply } from "../reply.ts";
+import { reply } from "../reply.ts";
 
 interface Words {
   flags: CommonValues & { name?: string; lane?: string; text?: string; "task-id"?: string };
   operands: string[];
-}
-
-/** The board needs no roles, and upstream's script works before there are any. */
-function boardRoot({ root }: CommonValues, load: (root: string) => unknown): string {
-  const folder = root === undefined ? requireRoot(root) : rootOrCheckout(root);
-  if (exists(statePath(folder, "roles"))) load(folder);
-  return folder;
-}
-
-/** `lane` is where a changed card now is. */
-type BoardReply = Reply & { lane?: string };
-
-/** Upstream takes any lane, so a misspelt one is not refused. */
-function laneNotices(flags: CommonValues, lane: string | undefined): string[] {
-  const roles = lane === undefined ? undefined : bestEffort(() => projectToRead(flags).roles);
-  const lanes = [...(roles ?? []).map(({ name }) => name), DONE_LANE];
-  return roles && lane && !lanes.includes(lane)
-    ? [`The lane ${quoted(lane)} is no role.${didYouMean(lane, lanes)}`]
-    : [];
-}
-
-const changed = (card: Card | undefined): BoardReply => ({ text: () => [], json: () => ({ card }), lane: card?.lane });
-const writable = (flags: CommonValues): string => boardRoot(flags, loadWritableProject);
-
-async function archive(flags: CommonValues, lanes: (root: string) => string[]): Promise<Reply> {
-  const project = projectToChange(flags);
-  const roles = [...new Set(lanes(project.root))].flatMap((lane) => findRole(project.roles, lane) ?? []);
-  await (await import("../../agents/tmux/panes.ts")).archivePanes(project, roles);
-  return { text: () => [], json: () => ({ roles: roles.map(({ name }) => name) }) };
+  caller: Caller;
 }
 
 // A flag beats an operand, as it does upstream.
-const SUBCOMMANDS: Record<string, (words: Words) => BoardReply | Promise<Reply>> = {
-  create: ({ flags, operands: [name, lane] }) => {
-    const wanted = { name: flags.name ?? name, lane: flags.lane ?? lane, text: flags.text, taskId: flags["task-id"] };
-    const { card, notices } = createCard(writable(flags), wanted);
-    return { ...changed(card), notices };
-  },
-  move: ({ flags, operands: [name, lane] }) =>
-    changed(moveCard(writable(flags), flags.name ?? name, flags.lane ?? lane)),
-  done: ({ flags, operands: [name] }) => changed(moveCard(writable(flags), flags.name ?? name, DONE_LANE)),
-  delete: ({ flags, operands: [name] }) => changed(deleteCard(writable(flags), flags.name ?? name)),
-  "increment-audit": ({ flags, operands: [id] }) => changed(incrementAudit(writable(flags), flags["task-id"] ?? id)),
-  list: ({ flags }) => {
-    const root = boardRoot(flags, loadProject);
-    return {
-      text: () => readBoardText(root) ?? "",
-      json: () => ({ cards: readCards(root) ?? [] }),
-      notices: brokenRowNotices(root),
-    };
-  },
-  lanes: ({ flags }) => {
-    const lanes = projectToRead(flags).roles.map(({ name }) => name);
+const SUBCOMMANDS: Record<string, (words: Words) => Answer | Promise<Answer>> = {
+  create: ({ flags, operands: [name, lane], caller }) =>
+    editCard(caller, {
+      do: "create",
+      name: flags.name ?? name,
+      lane: flags.lane ?? lane,
+      text: flags.text,
+      taskId: flags["task-id"],
+    }),
+  move: ({ flags, operands: [name, lane], caller }) =>
+    editCard(caller, { do: "move", name: flags.name ?? name, lane: flags.lane ?? lane }),
+  done: ({ flags, operands: [name], caller }) =>
+    editCard(caller, { do: "move", name: flags.name ?? name, lane: DONE_LANE }),
+  delete: ({ flags, operands: [name], caller }) => editCard(caller, { do: "delete", name: flags.name ?? name }),
+  "increment-audit": ({ flags, operands: [id], caller }) =>
+    editCard(caller, { do: "increment-audit", taskId: flags["task-id"] ?? id }),
+  list: ({ caller }) => listCards(caller),
+  lanes: ({ caller }) => {
+    const lanes = openToRead(caller).project.roles.map(({ name }) => name);
     return { text: () => lanes, json: () => ({ lanes }) };
   },
-  "master-lane": ({ flags }) => {
-    const lane = soleMaster(projectToRead(flags)).name;
+  "master-lane": ({ caller }) => {
+    const lane = soleMaster(openToRead(caller).project).name;
     return { text: () => [lane], json: () => ({ lane }) };
   },
-  archive: ({ flags, operands: [operand] }) => {
+  archive: ({ flags, operands: [operand], caller }) => {
     const role = flags.role ?? operand;
     if (!role) throw boardError("Missing role");
-    return archive(flags, () => [role]);
+    return archiveLanes(openToChange(caller), [role]);
   },
-  "archive-all": ({ flags }) => archive(flags, (root) => (readCards(root) ?? []).map(({ lane }) => lane)),
+  "archive-all": ({ caller }) => archiveLanes(openToChange(caller)),
 };
 
 export default command({
@@ -110,15 +68,15 @@ export default command({
   },
   operands: [0, 3],
   words: Object.keys(SUBCOMMANDS),
-  async run({ flags, operands: [name, ...operands] }) {
-    if (name === undefined) return reply(flags, (await import("../views/board.ts")).boardView(projectToRead(flags)));
+  async run({ flags, operands: [name, ...operands], caller }) {
+    if (name === undefined)
+      return reply(flags, (await import("../views/board.ts")).boardView(openToRead(caller).project));
     const names = Object.keys(SUBCOMMANDS);
     const subcommand = names.includes(name) ? SUBCOMMANDS[name] : undefined;
     if (!subcommand)
       throw boardError(
         `Unknown subcommand ${quoted(name)}.${didYouMean(name, names)}\nUsage: swarmforge board [${names.join("|")}]`,
       );
-    const result: BoardReply = await subcommand({ flags, operands });
-    reply(flags, { ...result, notices: [...(result.notices ?? []), ...laneNotices(flags, result.lane)] });
+    reply(flags, await subcommand({ flags, operands, caller }));
   },
 });

@@ -1,8 +1,9 @@
-import { claim } from "../../queue/work/claim-work.ts";
-import { attend } from "../../store/locks.ts";
-import { claimSection, forcedMode, MODE_FLAGS, tellAgent } from "../agent-output.ts";
-import { command, usageError } from "../command.ts";
-import { actor } from "../context.ts";
+import { claim } from "../../app/agent/claim.ts";
+import { openAsWorker } from "../../app/open.ts";
+import { usageError } from "../../system/failure.ts";
+import { command } from "../command.ts";
+import { forcedMode, MODE_FLAGS } from "../mode-flags.ts";
+import { reply } from "../reply.ts";
 
 export default command({
   usage: ["[--task|--batch] [--wait [--timeout SECONDS]]"],
@@ -14,17 +15,12 @@ export default command({
     timeout: { type: "string", valueHint: "SECONDS", description: "With --wait: print NO_TASK after this long" },
   },
   operands: [0, 0],
-  async run({ flags }) {
-    const forced = forcedMode(flags);
+  run({ flags, caller }) {
+    const mode = forcedMode(flags);
     if (flags.timeout !== undefined && !(flags.wait && /^\d*\.?\d+$/.test(flags.timeout))) {
       throw usageError("--timeout takes a number of seconds, and goes with --wait.");
     }
-    const { project, role } = actor(flags);
-    attend(project.root, role);
-    const timeoutMs = Number(flags.timeout ?? Number.POSITIVE_INFINITY) * 1000;
-    const result = flags.wait
-      ? await (await import("../../queue/work/await-work.ts")).awaitClaim(project, role, forced, timeoutMs)
-      : await claim(project, role, forced);
-    tellAgent(flags, role, [claimSection(result)]);
+    const waitMs = flags.wait ? Number(flags.timeout ?? Number.POSITIVE_INFINITY) * 1000 : undefined;
+    return claim(openAsWorker(caller), { mode, waitMs }, (answer) => reply(flags, answer));
   },
 });

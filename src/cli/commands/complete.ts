@@ -1,9 +1,8 @@
-import { complete } from "../../queue/work/complete-work.ts";
-import { attend } from "../../store/locks.ts";
-import { afterCompletion, insteadOfCompletion } from "../after-completion.ts";
-import { forcedMode, MODE_FLAGS, tellAgent } from "../agent-output.ts";
+import { complete } from "../../app/agent/complete.ts";
+import { openAsWorker } from "../../app/open.ts";
 import { command } from "../command.ts";
-import { actor } from "../context.ts";
+import { forcedMode, MODE_FLAGS } from "../mode-flags.ts";
+import { reply } from "../reply.ts";
 
 export default command({
   usage: ["[--task|--batch]"],
@@ -11,14 +10,8 @@ export default command({
   examples: ["swarmforge complete"],
   flags: MODE_FLAGS,
   operands: [0, 0],
-  async run({ flags }) {
-    const forced = forcedMode(flags);
-    const { project, role } = actor(flags);
-    attend(project.root, role);
-    const completion = complete(project, role, forced);
-    const sections = completion
-      ? await afterCompletion(project, role, completion, forced)
-      : [await insteadOfCompletion(project, role, forced)];
-    tellAgent(flags, role, sections);
+  run({ flags, caller }) {
+    const mode = forcedMode(flags);
+    return complete(openAsWorker(caller), { mode }, (answer) => reply(flags, answer));
   },
 });

@@ -1,5 +1,6 @@
+import { linesToText } from "../../text/lines.ts";
 import { command } from "../command.ts";
-import { linesToText, reply } from "../reply.ts";
+import { reply } from "../reply.ts";
 import { completionLines, SHELLS, shellNamed } from "../shells.ts";
 
 export default command({
@@ -8,8 +9,8 @@ export default command({
   flags: {},
   operands: [1, 1],
   words: SHELLS,
-  async run({ flags, operands: [name = ""] }) {
-    const lines = await completionLines(shellNamed(name));
+  async run({ flags, operands: [name = ""], catalog }) {
+    const lines = await completionLines(shellNamed(name), catalog);
     reply(flags, { text: () => lines, json: () => ({ script: linesToText(lines) }) });
   },
 });

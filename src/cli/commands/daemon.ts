@@ -1,10 +1,11 @@
 import { isatty } from "node:tty";
+import { openToChange } from "../../app/open.ts";
 import type { Echo } from "../../daemon/log.ts";
 import { instant } from "../../protocol/time.ts";
+import { usageError } from "../../system/failure.ts";
 import { STDERR } from "../../system/stdio.ts";
 import { oneLine } from "../../text/wording.ts";
-import { command, usageError } from "../command.ts";
-import { projectToChange } from "../context.ts";
+import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 
 /** Only a terminal gets the log too: the launcher points both streams at the log itself, and a pipe could fill up. */
@@ -17,6 +18,14 @@ async function terminalEcho(): Promise<Echo | undefined> {
     );
 }
 
+/** A daemon outlives the terminal that started it, so a hang-up is no reason to stop. */
+function stopSignal(): AbortSignal {
+  const stop = new AbortController();
+  for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => stop.abort());
+  process.on("SIGHUP", () => {});
+  return stop.signal;
+}
+
 export default command({
   usage: ["[ROOT] [--once|--detach]"],
   notes: ["The log is .swarmforge/daemon/handoffd.log."],
@@ -26,21 +35,24 @@ export default command({
     detach: { type: "boolean", description: "Run in the background; return once it is ready" },
   },
   operands: [0, 1],
-  async run({ flags, operands: [root = flags.root] }) {
+  async run({ flags, operands: [root = flags.root], caller }) {
     if (flags.once && flags.detach) throw usageError("Give --once or --detach, not both.");
-    const project = projectToChange({ root });
+    const context = openToChange({ ...caller, root });
     if (flags.detach) {
-      const pid = await (await import("../../daemon/detach.ts")).detachDaemon(project.root);
+      const pid = await (await import("../../daemon/detach.ts")).detachDaemon(context);
       reply(flags, { text: () => [`The daemon is running (pid ${pid}).`], json: () => ({ running: true, pid }) });
     } else if (flags.once) {
-      const delays = await (await import("../../daemon/run-once.ts")).runOnce(project, await terminalEcho());
+      const delays = await (await import("../../daemon/run-once.ts")).runOnce(context, await terminalEcho());
       reply(flags, {
         text: () => [],
         json: () => ({ delays }),
         notices: Object.entries(delays).map(([path, reason]) => `${path}: ${reason}`),
       });
     } else {
-      await (await import("../../daemon/run-daemon.ts")).runDaemon(project, await terminalEcho());
+      await (await import("../../daemon/run-daemon.ts")).runDaemon(
+        { ...context, signal: stopSignal() },
+        await terminalEcho(),
+      );
       reply(flags, { text: () => [], json: () => ({ running: false }) });
     }
   },

@@ -1,7 +1,8 @@
+import { openCheckout } from "../../app/open.ts";
 import { type Report, runDoctor } from "../../doctor/run-doctor.ts";
-import { rootOrCheckout } from "../../project/discovery.ts";
+import { usageError } from "../../system/failure.ts";
 import { isTerminal, STDERR } from "../../system/stdio.ts";
-import { command, usageError } from "../command.ts";
+import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 import { annotationLines, reportLines } from "../views/doctor.ts";
 
@@ -25,11 +26,11 @@ export default command({
     format: { type: "string", choices: ["text", "json", "github"], description: "github gives workflow annotations" },
   },
   operands: [0, 1],
-  async run({ flags, operands: [root = flags.root] }) {
+  async run({ flags, operands: [root = flags.root], caller }) {
     if (flags["dry-run"] && !flags.fix)
       throw usageError("--dry-run goes with --fix. Without --fix, doctor changes nothing anyway.");
     const mode = flags.fix ? (flags["dry-run"] ? "plan" : "fix") : "check";
-    const report: Report = await runDoctor(rootOrCheckout(root), mode, await progressOnTerminal());
+    const report: Report = await runDoctor(openCheckout({ ...caller, root }), mode, await progressOnTerminal());
     const text = (): string[] => (flags.format === "github" ? annotationLines(report) : reportLines(report));
     reply({ json: flags.json || flags.format === "json" }, { text, json: () => report, styled: true });
     return report.summary.error + (flags.strict ? report.summary.warning : 0) === 0;

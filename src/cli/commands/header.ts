@@ -1,10 +1,9 @@
-import { dirname, resolve } from "@std/path";
-import { findRoot } from "../../project/discovery.ts";
-import { loadWritableProject } from "../../project/project.ts";
+import { resolve } from "@std/path";
+import { writeHeader } from "../../app/operator/header.ts";
 import { RULES } from "../../protocol/headers.ts";
-import { readHeader, setHeader } from "../../queue/admin/edit-header.ts";
-import { realPath } from "../../system/fs/read.ts";
-import { command, usageError } from "../command.ts";
+import { readHeader } from "../../queue/admin/edit-header.ts";
+import { usageError } from "../../system/failure.ts";
+import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 
 const OWNERS: string[] = [...new Set(RULES.map(({ owner }) => owner))];
@@ -22,13 +21,12 @@ export default command({
     },
   },
   operands: [2, 3],
-  run({ flags, operands: [file = "", name = "", newValue] }) {
+  async run({ flags, operands: [file = "", name = "", newValue], caller }) {
     if ((newValue === undefined) !== (flags.as === undefined))
       throw usageError("To set a header, give both VALUE and --as OWNER.");
-    const path = resolve(process.cwd(), file);
+    const path = resolve(caller.folder, file);
     if (newValue !== undefined && flags.as !== undefined) {
-      const root = findRoot(realPath(dirname(path)), false);
-      setHeader(root && loadWritableProject(root).root, path, name, newValue, flags.as);
+      await writeHeader(caller, path, { name, value: newValue, owner: flags.as });
     }
     const value = newValue?.trim() ?? readHeader(path, name);
     reply(flags, {

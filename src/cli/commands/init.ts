@@ -1,5 +1,6 @@
+import { resolve } from "@std/path";
+import { openCheckout } from "../../app/open.ts";
 import { init } from "../../install/init.ts";
-import { rootOrCheckout } from "../../project/discovery.ts";
 import { PROFILE_NAMES } from "../../protocol/profiles.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
@@ -16,10 +17,16 @@ export default command({
     profile: { type: "string", choices: PROFILE_NAMES, description: "Record the profile in config.json" },
   },
   operands: [0, Number.POSITIVE_INFINITY],
-  async run({ flags, operands }) {
-    const options = { roles: operands, tmuxSocket: flags["tmux-socket"], profile: flags.profile };
-    const { project, notices } = await init(rootOrCheckout(flags.root), options);
-    const roles = project.roles.map(({ name, mode, worktree, session }) => ({ role: name, mode, worktree, session }));
+  async run({ flags, operands, caller }) {
+    const tmuxSocket = flags["tmux-socket"] && resolve(caller.folder, flags["tmux-socket"]);
+    const options = { roles: operands, tmuxSocket, profile: flags.profile };
+    const { project, notices } = await init(openCheckout(caller), options);
+    const roles = project.workers.map(({ role, worktree, session }) => ({
+      role: role.name,
+      mode: role.mode,
+      worktree,
+      session,
+    }));
     const width = Math.max(...roles.map(({ role }) => role.length));
     reply(flags, {
       text: () => [

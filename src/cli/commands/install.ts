@@ -1,5 +1,5 @@
+import { openCheckout } from "../../app/open.ts";
 import { install } from "../../install/drop-in.ts";
-import { rootOrCheckout } from "../../project/discovery.ts";
 import { PROFILE_NAMES } from "../../protocol/profiles.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
@@ -17,12 +17,12 @@ export default command({
     "dry-run": { type: "boolean", description: "Say what would change" },
   },
   operands: [0, 0],
-  async run({ flags }) {
-    const [root, dryRun] = [rootOrCheckout(flags.root), flags["dry-run"] ?? false];
-    const result = await install(root, flags.profile, dryRun);
+  async run({ flags, caller }) {
+    const [checkout, dryRun] = [openCheckout(caller), flags["dry-run"] ?? false];
+    const result = await install(checkout, flags.profile, dryRun);
     const daemon = result.upstreamDaemon
       ? `Upstream's daemon still runs (pid ${result.upstreamDaemon}). Relaunch the swarm, or run: swarmforge stop && swarmforge daemon --detach`
       : "Upstream's daemon is not running.";
-    reply(flags, dropInView(root, result, dryRun, [`Profile: ${result.profile}.`, daemon]));
+    reply(flags, dropInView(checkout.folder, result, dryRun, [`Profile: ${result.profile}.`, daemon]));
   },
 });

@@ -1,6 +1,6 @@
-import { reject } from "../../queue/approval/reject.ts";
+import { openToChange } from "../../app/open.ts";
+import { reject } from "../../app/operator/reject.ts";
 import { command } from "../command.ts";
-import { projectToChange } from "../context.ts";
 import { reply } from "../reply.ts";
 
 export default command({
@@ -12,17 +12,6 @@ export default command({
   examples: ['swarmforge reject 000004 --comment "Cover the expired-token case."'],
   flags: { comment: { type: "string", valueHint: "TEXT", description: "What must change" } },
   operands: [1, 1],
-  async run({ flags, operands: [id = ""] }) {
-    const rejection = await reject(projectToChange(flags), id, flags.comment ?? "");
-    const { archived, restored, branch, role } = rejection;
-    reply(flags, {
-      text: () => [
-        `REJECTED: ${archived}`,
-        ...restored.map((path) => `RESTORED: ${path}`),
-        ...(branch ? [`BRANCH: ${branch}`] : []),
-      ],
-      json: () => rejection,
-      notices: role ? [] : ["Its sender is no role, so nobody was told."],
-    });
-  },
+  run: async ({ flags, operands: [id = ""], caller }) =>
+    reply(flags, await reject(openToChange(caller), id, flags.comment ?? "")),
 });

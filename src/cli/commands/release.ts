@@ -1,6 +1,6 @@
-import { release } from "../../queue/admin/release.ts";
+import { openAsWorker } from "../../app/open.ts";
+import { release } from "../../app/operator/release.ts";
 import { command } from "../command.ts";
-import { actor } from "../context.ts";
 import { reply } from "../reply.ts";
 
 export default command({
@@ -9,9 +9,5 @@ export default command({
   examples: ["swarmforge release --role coder"],
   flags: {},
   operands: [0, 0],
-  run({ flags }) {
-    const { project, role } = actor(flags);
-    const released = release(project, role);
-    reply(flags, { text: () => released.map((path) => `RELEASED: ${path}`), json: () => ({ released }) });
-  },
+  run: async ({ flags, caller }) => reply(flags, await release(openAsWorker(caller))),
 });

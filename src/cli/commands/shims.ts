@@ -10,8 +10,8 @@ export default command({
   examples: ["swarmforge shims .swarmforge/bin"],
   flags: { profile: { type: "string", choices: PROFILE_NAMES, description: "Have the shims always use this profile" } },
   operands: [1, 1],
-  run({ flags, operands: [folder = ""] }) {
-    const shims = writeShims(resolve(process.cwd(), folder), flags.profile);
+  run({ flags, operands: [folder = ""], caller }) {
+    const shims = writeShims(resolve(caller.folder, folder), flags.profile);
     reply(flags, { text: () => shims, json: () => ({ shims }) });
   },
 });

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { basename } from "@std/path";
+import { openToRead } from "../../app/open.ts";
 import { readHistory, statsOf } from "../../report/stats.ts";
 import { command } from "../command.ts";
-import { projectToRead } from "../context.ts";
 import { reply } from "../reply.ts";
 import { statsLines } from "../views/stats.ts";
 
@@ -13,8 +13,8 @@ export default command({
     html: { type: "string", valueHint: "FILE", description: "Also write one self-contained page, with a timeline" },
   },
   operands: [0, 0],
-  async run({ flags }) {
-    const project = projectToRead(flags);
+  async run({ flags, caller }) {
+    const { project } = openToRead(caller);
     const history = readHistory(project);
     const stats = statsOf(history);
     if (flags.html !== undefined) {

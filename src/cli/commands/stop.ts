@@ -9,8 +9,8 @@ export default command({
   examples: ["swarmforge stop"],
   flags: {},
   operands: [0, 1],
-  async run({ flags, operands: [given = flags.root] }) {
-    const root = rootOrCheckout(given);
+  async run({ flags, operands: [given = flags.root], caller }) {
+    const root = rootOrCheckout({ ...caller, root: given });
     const result = await stopDaemon(root);
     reply(flags, {
       text: () => [],

@@ -1,6 +1,6 @@
+import { openToRead } from "../../app/open.ts";
 import { traceOf } from "../../report/trace/trace.ts";
 import { command } from "../command.ts";
-import { projectToRead } from "../context.ts";
 import { reply } from "../reply.ts";
 import { traceLines } from "../views/trace.ts";
 
@@ -9,11 +9,16 @@ export default command({
   notes: ["QUERY is a task's name or id, a handoff's id or part of one, or a commit."],
   examples: ["swarmforge trace login", "swarmforge trace 4908a1e --from ../copy-of-other-machine"],
   flags: {
-    from: { type: "string", valueHint: "ROOT", description: "Add another machine's copied tree, merged by id" },
+    from: {
+      type: "string",
+      valueHint: "ROOT",
+      repeats: true,
+      description: "Add another machine's copied tree, merged by id",
+    },
   },
   operands: [1, 1],
-  run({ flags, operands: [query = ""], all }) {
-    const projects = [projectToRead(flags), ...all("from").map((root) => projectToRead({ root }))];
+  run({ flags, operands: [query = ""], caller }) {
+    const projects = [flags.root, ...(flags.from ?? [])].map((root) => openToRead({ ...caller, root }).project);
     const trace = traceOf(projects, query);
     reply(flags, { text: () => traceLines(trace), json: () => trace, styled: true });
   },

@@ -1,5 +1,5 @@
+import { openCheckout } from "../../app/open.ts";
 import { uninstall } from "../../install/drop-in.ts";
-import { rootOrCheckout } from "../../project/discovery.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 import { dropInView } from "../views/drop-in.ts";
@@ -10,8 +10,8 @@ export default command({
   examples: ["swarmforge uninstall"],
   flags: { "dry-run": { type: "boolean", description: "Say what would change" } },
   operands: [0, 0],
-  run({ flags }) {
-    const [root, dryRun] = [rootOrCheckout(flags.root), flags["dry-run"] ?? false];
-    reply(flags, dropInView(root, uninstall(root, dryRun), dryRun, []));
+  run({ flags, caller }) {
+    const [checkout, dryRun] = [openCheckout(caller), flags["dry-run"] ?? false];
+    reply(flags, dropInView(checkout.folder, uninstall(checkout, dryRun), dryRun, []));
   },
 });

@@ -1,6 +1,6 @@
-import { withdraw } from "../../queue/admin/withdraw.ts";
+import { openToChange } from "../../app/open.ts";
+import { withdraw } from "../../app/operator/withdraw.ts";
 import { command } from "../command.ts";
-import { projectToChange } from "../context.ts";
 import { reply } from "../reply.ts";
 
 export default command({
@@ -9,15 +9,5 @@ export default command({
   examples: ["swarmforge withdraw 000007_from_specifier"],
   flags: {},
   operands: [1, 1],
-  run({ flags, operands: [id = ""] }) {
-    const { withdrawn, claimedBy } = withdraw(projectToChange(flags), id);
-    reply(flags, {
-      text: () => withdrawn.map((path) => `WITHDRAWN: ${path}`),
-      json: () => ({ withdrawn, claimed_by: claimedBy }),
-      notices: [
-        ...claimedBy.map((role) => `${role} has already claimed its copy, and keeps it.`),
-        "Its sender is not told. If the work should go on, send it a note.",
-      ],
-    });
-  },
+  run: async ({ flags, operands: [id = ""], caller }) => reply(flags, await withdraw(openToChange(caller), id)),
 });

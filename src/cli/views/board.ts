@@ -1,6 +1,6 @@
 import type { Project } from "../../project/project.ts";
-import { DONE_LANE } from "../../protocol/cards.ts";
-import { brokenRowNotices, readCards } from "../../store/board.ts";
+import { brokenRowNotices, cardsOf, DONE_LANE, parseBoard } from "../../protocol/cards.ts";
+import { readBoardText } from "../../store/board.ts";
 import type { Reply } from "../reply.ts";
 import { fit, paint, screenWidth } from "./terminal.ts";
 
@@ -9,7 +9,8 @@ const SHOWN_PER_LANE = 20;
 
 /** The lanes side by side, in as many bands as the screen's width needs. */
 export function boardView(project: Project): Reply {
-  const cards = readCards(project.root) ?? [];
+  const table = parseBoard(readBoardText(project.root) ?? "");
+  const cards = cardsOf(table);
   const names = new Set([...project.roles.map(({ name }) => name), ...cards.map(({ lane }) => lane)]);
   names.delete(DONE_LANE);
   const lanes = [...names, DONE_LANE].map((lane) => ({ lane, cards: cards.filter((card) => card.lane === lane) }));
@@ -49,7 +50,7 @@ export function boardView(project: Project): Reply {
     json: () => ({ lanes }),
     styled: true,
     notices: [
-      ...brokenRowNotices(project.root),
+      ...brokenRowNotices(table),
       ...(cards.length > 0 ? [] : ["The board has no cards. To add one, run: swarmforge task NAME"]),
     ],
   };

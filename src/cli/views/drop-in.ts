@@ -1,6 +1,6 @@
 import { dirname, relative } from "@std/path";
 import type { DropIn, FileChange } from "../../install/drop-in.ts";
-import { nameOf } from "../../store/mail/mail.ts";
+import { nameOf } from "../../system/fs/paths.ts";
 import { plural } from "../../text/wording.ts";
 import type { Reply } from "../reply.ts";
 

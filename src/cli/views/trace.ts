@@ -1,6 +1,6 @@
+import { isLive } from "../../project/mailbox.ts";
 import { instant, parseInstant } from "../../protocol/time.ts";
 import type { Trace, TracedHop, TraceEvent } from "../../report/trace/trace.ts";
-import { isLive } from "../../store/mail/survey.ts";
 import { duration } from "../../text/duration.ts";
 import { plural } from "../../text/wording.ts";
 import { clip, fit, paint, type Style, screenWidth, widthOf, wrap } from "./terminal.ts";

@@ -1,17 +1,23 @@
+import type { Context } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
+import { isHandoffName } from "../../protocol/names.ts";
 import { sendEditedApprovals } from "../../queue/approval/holds.ts";
 import { deliverBurst, type Outcome } from "../../queue/deliver/deliver.ts";
 import { recover, unfinishedEntries } from "../../store/journal/journal.ts";
 import { withQueue } from "../../store/locks.ts";
-import { folderOf, orderKey } from "../../store/mail/mail.ts";
-import { type Offer, scanOutboxes } from "../../store/mail/outboxes.ts";
+import type { MailFile } from "../../store/mail/mail.ts";
+import { orderKey } from "../../store/mail/mail.ts";
+import { scanOutboxes } from "../../store/mail/outboxes.ts";
 import { sleep, uptime } from "../../system/clock.ts";
 import { errorMessage } from "../../system/failure.ts";
+import type { LockWait } from "../../system/fs/lock.ts";
 import { exists } from "../../system/fs/read.ts";
 import { Stillness } from "../../system/fs/stillness.ts";
+import { FolderWatch } from "../../system/fs/watch.ts";
 import { compareText } from "../../text/wording.ts";
 import type { DaemonLog } from "../log.ts";
+import type { Service } from "../service.ts";
 
 /** Large enough to share the folder syncs, small enough that agents' commands and urgent mail get their turn. */
 const BURST_FILES = 128;
@@ -19,52 +25,69 @@ const RETRY_MS = 1000;
 
 export type Delivered = Extract<Outcome, { kind: "delivered" }>;
 
+export interface DeliveryListener {
+  delivered(outcome: Delivered, project: Project): void;
+}
+
 /** Empties the outboxes, lowest priority number first. */
-export class Courier {
-  readonly stillness = new Stillness();
-  /** Short by default, so that a daemon can show life and stop while another process hogs the queue. */
+export class Courier implements Service {
+  readonly name = "courier";
+  /** Mail and new subfolders matter; temporary files do not. */
+  readonly bell = new FolderWatch((name) => isHandoffName(name) || !name.includes("."));
+  private readonly stillness = new Stillness();
+  /** Short by default, so that a process which hogs the queue is soon reported. */
   lockPatienceMs = 1000;
   /** The folders that the last scan looked at. */
-  folders: string[] = [];
+  private folders: string[] = [];
   /** Files that are not still, or met a passing fault: when to look at each again. */
   private readonly deferred = new Map<string, { until: number; isFault: boolean }>();
   private holdsDueAt: number | undefined;
 
   constructor(
-    private readonly project: () => Project,
+    private readonly context: () => Context,
     private readonly log: DaemonLog,
-    private readonly afterBurst: (delivered: Delivered[]) => void,
+    private readonly listeners: DeliveryListener[],
   ) {}
 
-  /** Delivers all that is ready and `wanted`, until none is left or `stopping` says so. */
-  async drain(stopping: () => boolean, wanted: (path: string) => boolean = () => true): Promise<void> {
-    let queue: Offer[] = [];
+  watched(): string[] {
+    const { root, mailboxes } = this.context().project;
+    return [...mailboxes.map((mailbox) => mailbox.folder("outbox")), ...this.folders, statePath(root, "held")];
+  }
+
+  turn(): Promise<void> {
+    return this.drain(() => true);
+  }
+
+  /** Delivers all that is ready and `wanted`, until none is left or the daemon stops. */
+  async drain(wanted: (path: string) => boolean): Promise<void> {
+    let queue: MailFile[] = [];
     let rescanAt = 0;
-    while (!stopping()) {
-      const project = this.project();
+    for (;;) {
+      const { project, signal } = this.context();
+      if (signal?.aborted) return;
       if (queue.length === 0 || uptime() >= rescanAt) {
         const started = uptime();
-        queue = this.scan(project).filter(({ path }) => wanted(path));
+        queue = (await this.scan(project)).filter(({ path }) => wanted(path));
         // Scanning takes a fifth of the time at most, which keeps a long backlog linear.
         rescanAt = uptime() + 4 * (uptime() - started);
       }
       if (queue.length === 0) return;
       const burst = queue.splice(0, BURST_FILES);
-      const outcomes = this.guarded(statePath(project.root, "locks"), () =>
-        withQueue(project.root, () => deliverBurst(project, burst, this.stillness), this.lockPatienceMs),
+      const outcomes = await this.guarded(statePath(project.root, "locks"), () =>
+        withQueue(project.root, () => deliverBurst(project, burst, this.stillness), this.lockWait),
       );
       if (!outcomes) {
         for (const { path } of burst) this.deferred.set(path, { until: uptime() + RETRY_MS, isFault: true });
         return;
       }
-      this.record(outcomes);
+      this.record(outcomes, project);
       // Commands that poll for the lock need a gap to find it free.
       await sleep(queue.length > 0 ? 2 : 0);
     }
   }
 
   /** When the earliest file that is not yet still will be, on the `uptime` clock. */
-  stillAt(): number | undefined {
+  dueAt(): number | undefined {
     let earliest = this.holdsDueAt;
     for (const { until, isFault } of this.deferred.values())
       if (!isFault) earliest = Math.min(earliest ?? until, until);
@@ -72,20 +95,26 @@ export class Courier {
   }
 
   /** Finishes journal entries and sends on held mail that was approved by an edit, both of which can add to the outboxes. */
-  catchUp(project: Project): void {
+  async catchUp(project: Project): Promise<void> {
     const { root } = project;
-    this.guarded(statePath(root, "journal"), () => {
+    await this.guarded(statePath(root, "journal"), async () => {
       const [stuck] =
-        unfinishedEntries(root).length > 0 ? withQueue(root, () => recover(root), this.lockPatienceMs) : [];
+        unfinishedEntries(root).length > 0 ? await withQueue(root, () => recover(root), this.lockWait) : [];
       if (stuck) throw new Error(`has an entry that cannot be finished: ${stuck.reason}`);
     });
-    const holds = this.guarded(statePath(root, "held"), () => sendEditedApprovals(project, this.stillness));
+    const holds = await this.guarded(statePath(root, "held"), () =>
+      sendEditedApprovals(project, this.stillness, this.lockWait),
+    );
     for (const path of holds?.sent ?? []) this.log.write("approved", path);
     this.holdsDueAt = holds?.waitMs === undefined ? undefined : uptime() + holds.waitMs;
   }
 
-  private scan(project: Project): Offer[] {
-    this.catchUp(project);
+  private get lockWait(): LockWait {
+    return { patienceMs: this.lockPatienceMs };
+  }
+
+  private async scan(project: Project): Promise<MailFile[]> {
+    await this.catchUp(project);
     const { offers, folders, unreadable } = scanOutboxes(project.mailboxes);
     for (const folder of this.folders) if (!unreadable.some(({ path }) => path === folder)) this.log.resolved(folder);
     for (const { path, reason } of unreadable) this.log.trouble("error", path, reason);
@@ -93,14 +122,14 @@ export class Courier {
 
     const present = new Set(offers.map(({ path }) => path));
     for (const path of this.deferred.keys()) if (!present.has(path)) this.settle(path);
-    this.stillness.forgetAllBut((path) => present.has(path) || (!path.includes("/outbox/") && exists(path)));
+    this.stillness.forgetAllBut((path) => present.has(path) || exists(path));
     const now = uptime();
     const ready = offers.filter(({ path }) => (this.deferred.get(path)?.until ?? 0) <= now);
-    const keyed = ready.map((offer) => ({ offer, key: orderKey(folderOf(offer.path), offer.name) }));
+    const keyed = ready.map((offer) => ({ offer, key: orderKey(offer) }));
     return keyed.sort((a, b) => compareText(a.key, b.key)).map(({ offer }) => offer);
   }
 
-  private record(outcomes: Outcome[]): void {
+  private record(outcomes: Outcome[], project: Project): void {
     // Files that were found together wait together, so that they too go in priority order.
     const waitMs = Math.max(0, ...outcomes.map((outcome) => (outcome.kind === "waiting" ? outcome.ms : 0)));
     const now = uptime();
@@ -119,8 +148,8 @@ export class Courier {
           outcome.kind === "failed" ? `${path} ${outcome.reason}` : path,
         );
       }
+      if (outcome.kind === "delivered") for (const listener of this.listeners) listener.delivered(outcome, project);
     }
-    this.afterBurst(outcomes.filter((outcome) => outcome.kind === "delivered"));
   }
 
   private settle(path: string): void {
@@ -128,9 +157,9 @@ export class Courier {
     this.log.resolved(path);
   }
 
-  private guarded<T>(subject: string, action: () => T): T | undefined {
+  private async guarded<T>(subject: string, action: () => Promise<T>): Promise<T | undefined> {
     try {
-      const result = action();
+      const result = await action();
       this.log.resolved(subject);
       return result;
     } catch (error) {

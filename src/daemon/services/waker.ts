@@ -1,8 +1,10 @@
-import { lookAtServer, type TmuxServer } from "../../agents/tmux/panes.ts";
-import { typeWake } from "../../agents/tmux/type-wake.ts";
+import type { Adapter } from "../../agents/adapter.ts";
+import { wakeSettingsOf } from "../../agents/adapter.ts";
+import { adapterFor } from "../../agents/adapters.ts";
 import { type WakeNeed, WakeNeeds } from "../../agents/wake-need.ts";
-import type { Project, Role } from "../../project/project.ts";
-import { type WakeSettings, wakeSettings } from "../../protocol/formats/config-json.ts";
+import type { Context, WorkerContext } from "../../project/context.ts";
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
 import { instant } from "../../protocol/time.ts";
 import { ATTEMPTS_BEFORE_ALERT, type Obstacle, retryDelayMs } from "../../protocol/wake.ts";
 import type { WakeRecord } from "../../store/daemon-state.ts";
@@ -10,7 +12,10 @@ import { isAttending } from "../../store/locks.ts";
 import { runChild } from "../../system/child.ts";
 import { uptime } from "../../system/clock.ts";
 import { errorMessage } from "../../system/failure.ts";
+import { FolderWatch } from "../../system/fs/watch.ts";
 import type { DaemonLog } from "../log.ts";
+import type { Service } from "../service.ts";
+import type { Delivered, DeliveryListener } from "./courier.ts";
 
 const ALERT_DEADLINE_MS = 30_000;
 
@@ -32,38 +37,46 @@ interface Sleeper {
   busy: boolean;
 }
 
-/** Wakes roles until they claim. It only reads the queue, and nothing waits for it. */
-export class Waker {
+/** Wakes workers until they claim. It only reads the queue, and nothing waits for it. */
+export class Waker implements Service, DeliveryListener {
+  readonly name = "waker";
+  readonly bell = new FolderWatch();
   readonly records: Record<string, WakeRecord> = {};
   /** Senders whose approved handoff was just delivered. */
-  readonly unblocked = new Set<string>();
+  private readonly unblocked = new Set<string>();
   private readonly sleepers = new Map<string, Sleeper>();
   private readonly running = new Set<Promise<void>>();
   private atStart = true;
 
   constructor(
+    private readonly context: () => Context,
     private readonly log: DaemonLog,
-    private readonly afterAttempt: () => void,
   ) {}
 
-  /** Starts each wake that is due for these roles. */
-  look(project: Project, roles: Role[] = project.roles): void {
-    let server: Promise<TmuxServer> | undefined;
-    for (const role of roles) {
+  delivered({ sender, recipients, approved }: Delivered): void {
+    if (sender && approved && !recipients.includes(sender))
+      for (const { name } of sender.workers) this.unblocked.add(name);
+    this.bell.ring();
+  }
+
+  /** Starts each wake that is due. */
+  turn(): void {
+    const context = this.context();
+    const { project } = context;
+    const adapter = adapterFor(context);
+    for (const worker of project.workers) {
       try {
-        const sleeper = this.sleepers.get(role.name) ?? { needs: new WakeNeeds(role, this.atStart), busy: false };
-        this.sleepers.set(role.name, sleeper);
-        const settings = wakeSettings(project.config, role.name, project.hasUpstreamScripts);
-        const episode = sleeper.busy ? undefined : this.episodeOf(project, role, sleeper, settings);
-        this.log.resolved(role.name);
-        if (!episode || uptime() < nextLookAt(episode)) continue;
-        server ??= lookAtServer(project);
-        this.track(this.attempt(project, role, sleeper, episode, settings, server));
+        const sleeper = this.sleepers.get(worker.name) ?? { needs: new WakeNeeds(worker, this.atStart), busy: false };
+        this.sleepers.set(worker.name, sleeper);
+        const episode = sleeper.busy ? undefined : this.episodeOf(project, worker, sleeper);
+        this.log.resolved(worker.name);
+        if (episode && uptime() >= nextLookAt(episode))
+          this.track(this.attempt({ ...context, worker }, sleeper, episode, adapter));
       } catch (error) {
-        this.log.trouble("wake-error", role.name, errorMessage(error));
+        this.log.trouble("wake-error", worker.name, errorMessage(error));
       }
     }
-    if (roles === project.roles) this.atStart = false;
+    this.atStart = false;
   }
 
   /** When a wake next falls due. One that is overdue is waiting for something else to change. */
@@ -74,32 +87,28 @@ export class Waker {
   }
 
   /** Lets wakes in progress finish, so that none is left half typed. */
-  async settled(): Promise<void> {
+  async finish(): Promise<void> {
     await Promise.all(this.running);
   }
 
-  private episodeOf(project: Project, role: Role, sleeper: Sleeper, settings: WakeSettings): Episode | undefined {
-    const need = settings.enabled ? sleeper.needs.look(project, role) : undefined;
+  private episodeOf(project: Project, worker: Worker, sleeper: Sleeper): Episode | undefined {
+    const need = wakeSettingsOf(project, worker).enabled ? sleeper.needs.look(project, worker) : undefined;
     const { episode } = sleeper;
-    if (!need) this.unblocked.delete(role.name);
+    if (!need) this.unblocked.delete(worker.name);
     if (need?.cause !== episode?.cause || need?.witness !== episode?.witness) {
       sleeper.episode = need && { ...need, since: uptime(), attempts: 0, typed: 0, dueAt: 0 };
     }
-    return need && !isAttending(project.root, role) ? sleeper.episode : undefined;
+    return need && !isAttending(project.root, worker) ? sleeper.episode : undefined;
   }
 
-  private async attempt(
-    project: Project,
-    role: Role,
-    sleeper: Sleeper,
-    episode: Episode,
-    settings: WakeSettings,
-    server: Promise<TmuxServer>,
-  ): Promise<void> {
+  private async attempt(context: WorkerContext, sleeper: Sleeper, episode: Episode, adapter: Adapter): Promise<void> {
+    const { project, worker } = context;
+    const settings = wakeSettingsOf(project, worker);
     sleeper.busy = true;
     const [wasDue, at] = [uptime() >= episode.dueAt, instant(Date.now())];
-    const needed = (): boolean => !isAttending(project.root, role) && sleeper.needs.look(project, role) !== undefined;
-    const result = await typeWake(await server, role, settings, needed).catch(tmuxFailure);
+    const needed = (): boolean =>
+      !isAttending(project.root, worker) && sleeper.needs.look(project, worker) !== undefined;
+    const result = await adapter.wake(worker, needed).catch(tmuxFailure);
     sleeper.busy = false;
     if (result === "needless") return;
 
@@ -117,25 +126,28 @@ export class Waker {
 
     if (isNews) {
       const { cause, attempts } = episode;
-      this.records[role.name] = { at, cause, attempts, obstacle };
+      this.records[worker.name] = { at, cause, attempts, obstacle };
       this.log.write(
         obstacle ? "wake-postponed" : "wake",
-        `${role.name} ${cause} attempt ${attempts}: ${obstacle?.text ?? "typed"}`,
+        `${worker.name} ${cause} attempt ${attempts}: ${obstacle?.text ?? "typed"}`,
       );
-      if (!obstacle && this.unblocked.delete(role.name)) this.log.write("notified-unblocked-sender", role.name);
+      if (!obstacle && this.unblocked.delete(worker.name)) this.log.write("notified-unblocked-sender", worker.name);
     }
     // Not tracked: a slow alert must not hold up the daemon's stop.
-    if (wasDue && episode.attempts === ATTEMPTS_BEFORE_ALERT) void this.alert(project, role, episode);
-    this.afterAttempt();
+    if (wasDue && episode.attempts === ATTEMPTS_BEFORE_ALERT) void this.alert(context, episode);
+    this.bell.ring();
   }
 
-  private async alert({ root, config }: Project, role: Role, { cause, obstacle }: Episode): Promise<void> {
+  private async alert(
+    { project: { root, config }, worker, env: inherited }: WorkerContext,
+    { cause, obstacle }: Episode,
+  ): Promise<void> {
     if (!config.alertCommand) return;
     const reason = obstacle?.text ?? `${ATTEMPTS_BEFORE_ALERT} wakes went unanswered`;
     const env = {
-      ...process.env,
+      ...inherited,
       SWARMFORGE_ROOT: root,
-      SWARMFORGE_ROLE: role.name,
+      SWARMFORGE_ROLE: worker.name,
       SWARMFORGE_CAUSE: cause,
       SWARMFORGE_REASON: reason,
     };
@@ -144,7 +156,7 @@ export class Waker {
       env,
       deadlineMs: ALERT_DEADLINE_MS,
     });
-    this.log.write(ok ? "alert" : "alert-failed", `${role.name} ${ok ? reason : stderr.trim()}`);
+    this.log.write(ok ? "alert" : "alert-failed", `${worker.name} ${ok ? reason : stderr.trim()}`);
   }
 
   private track(attempt: Promise<void>): void {

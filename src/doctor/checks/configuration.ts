@@ -6,9 +6,9 @@ import { assembleProject, type Project, readConfig, readRoles } from "../../proj
 import { foreignGitLink } from "../../project/relocation.ts";
 import { PROPAGATIONS, RECEIVE_MODES } from "../../protocol/formats/roles-tsv.ts";
 import { CONF_PATH, parseConf } from "../../protocol/formats/swarmforge-conf.ts";
-import { isFolder } from "../../store/mail/mail.ts";
 import { bestEffort, errorMessage, Failure } from "../../system/failure.ts";
-import { exists, readText } from "../../system/fs/read.ts";
+import { exists, isFolder, readText } from "../../system/fs/read.ts";
+import type { Checkout } from "../../system/git/git.ts";
 import { queryGit } from "../../system/git/git.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 import { didYouMean, isOneOf } from "../../text/spelling.ts";
@@ -21,7 +21,8 @@ function sentence(text: string): string {
 }
 
 /** The configuration's findings, and the project unless its mail cannot be checked. */
-export function checkConfiguration(root: string): { findings: Finding[]; project?: Project } {
+export function checkConfiguration(checkout: Checkout): { findings: Finding[]; project?: Project } {
+  const root = checkout.folder;
   const findings: Finding[] = [];
   const report = (code: Code, path: string, problems: Problem[], extra?: Partial<Finding>): void => {
     for (const { line, message } of problems) findings.push(finding(code, path, sentence(message), { line, ...extra }));
@@ -53,7 +54,7 @@ export function checkConfiguration(root: string): { findings: Finding[]; project
   );
   const roles = read("roles-invalid", rolesPath, () => readRoles(root));
   const config = read("config-invalid", configPath, () => readConfig(root))?.config ?? {};
-  findings.push(...trackedState(root));
+  findings.push(...trackedState(checkout));
   if (exists(statePath(root, "routes"))) {
     return {
       findings: [
@@ -69,7 +70,7 @@ export function checkConfiguration(root: string): { findings: Finding[]; project
   // With a row missing, all of that role's mail would be reported too.
   if (!roles || roles.problems.length > 0) return { findings: [...findings, ...brokenShims(root, [])] };
 
-  const project = assembleProject(root, roles.rows, config);
+  const project = assembleProject(root, roles.rows, config, checkout.env);
   for (const { line, mode, propagation } of roles.rows) {
     if (!isOneOf(RECEIVE_MODES, mode))
       report("roles-invalid", rolesPath, [
@@ -93,7 +94,7 @@ export function checkConfiguration(root: string): { findings: Finding[]; project
 
   const movedFrom =
     project.movedFrom ??
-    project.roles.map(({ worktree }) => bestEffort(() => foreignGitLink(worktree, root))).find(Boolean);
+    project.workers.map(({ worktree }) => bestEffort(() => foreignGitLink(worktree, root))).find(Boolean);
   if (movedFrom) {
     findings.push(
       finding(
@@ -106,7 +107,7 @@ export function checkConfiguration(root: string): { findings: Finding[]; project
     findings.push(
       ...brokenShims(
         root,
-        project.roles.map(({ worktree }) => worktree),
+        project.workers.map(({ worktree }) => worktree),
       ),
     );
   }
@@ -115,14 +116,14 @@ export function checkConfiguration(root: string): { findings: Finding[]; project
 
 /** In a tree that was packed elsewhere, a role that never had mail may have lost its empty folders on the way. */
 export function checkWorktrees(project: Project, addressed: Set<string>): Finding[] {
-  return project.roles.flatMap((role) => {
-    const { name, worktree, mailbox } = role;
-    if (project.roles.find((first) => first.mailbox === mailbox) !== role) return [];
+  return project.workers.flatMap((worker) => {
+    const { name, worktree, mailbox } = worker;
+    if (project.workers.find((first) => first.mailbox === mailbox) !== worker) return [];
     if (isFolder(worktree)) {
-      const isLost = project.movedFrom === undefined && bestEffort(() => isWorktreeLost(project, role));
+      const isLost = project.movedFrom === undefined && bestEffort(() => isWorktreeLost(project, worker));
       return isLost ? finding("worktree-missing", worktree, `The folder of ${name} is no longer a git worktree.`) : [];
     }
-    const isHarmless = project.movedFrom !== undefined && !addressed.has(name);
+    const isHarmless = project.movedFrom !== undefined && !addressed.has(worker.role.name);
     return finding(
       "worktree-missing",
       worktree,
@@ -132,10 +133,12 @@ export function checkWorktrees(project: Project, addressed: Set<string>): Findin
   });
 }
 
-function trackedState(root: string): Finding[] {
+function trackedState(checkout: Checkout): Finding[] {
+  const root = checkout.folder;
   const listing = bestEffort(
     () =>
-      gitFolderOf(root) && queryGit(root, ["ls-files", "-z", "--", ".swarmforge", ":!.swarmforge/config.json"]).stdout,
+      gitFolderOf(root) &&
+      queryGit(checkout, ["ls-files", "-z", "--", ".swarmforge", ":!.swarmforge/config.json"]).stdout,
   );
   const count = (listing ?? "").split("\0").length - 1;
   const message = `Git tracks ${plural(count, "file")} of runtime state, so a merge or a reset can bring old mail back.`;

@@ -1,15 +1,18 @@
 // What only several files together can show: altered, doubled and missing copies.
+
 import { relative } from "@std/path";
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { splitRecipients } from "../../protocol/fields.ts";
-import { findRole } from "../../protocol/formats/roles-tsv.ts";
+import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { comparableBody, findHeader, header, IDENTITY_HEADERS } from "../../protocol/handoff.ts";
 import { idInName, isSubmitId } from "../../protocol/names.ts";
-import { isFolder, readSoundMail } from "../../store/mail/mail.ts";
+import { fileIn, pathOf, readSoundMail } from "../../store/mail/mail.ts";
+import { isFolder } from "../../system/fs/read.ts";
 import { quoted } from "../../text/wording.ts";
 import type { Code } from "../codes.ts";
 import { type Finding, finding } from "../finding.ts";
-import { type Entry, pathOf, type Snapshot } from "./snapshot.ts";
+import type { Entry, Snapshot } from "./snapshot.ts";
 
 /** Findings that an edit to a submit-owned header also causes, and that `copy-altered` explains better. */
 const SYMPTOMS: Code[] = ["name-mismatch", "role-mismatch", "recipient-mismatch", "header-invalid", "time-order"];
@@ -35,8 +38,7 @@ export function checkCopies(project: Project, { entries, unreadable }: Snapshot)
   const findings: Finding[] = [];
   // Where an inbox cannot be seen whole, that is the finding, not each copy that seems to be missing.
   const isBlind = (role: Role): boolean =>
-    !isFolder(role.worktree) ||
-    unreadable.some(({ path }) => path.startsWith(role.mailbox.folder("inbox/new").slice(0, -4)));
+    !isFolder(role.mailbox.worktree) || unreadable.some(({ path }) => path.startsWith(role.mailbox.folder("inbox")));
   const visible = new Set(project.roles.filter((role) => !isBlind(role)));
   for (const [key, family] of families(entries)) {
     const [first, second] = family;
@@ -82,7 +84,10 @@ function checkFamily(project: Project, family: Entry[], visible: Set<Role>, out:
       copies.splice(copies.indexOf(copy), 1);
       const message = `${role?.name} also has it as ${relative(project.root, pathOf(twin))}.`;
       out.push(
-        finding("copy-duplicate", pathOf(copy), message, { about: [pathOf(twin)], mailbox: copy.place.mailbox }),
+        finding("copy-duplicate", pathOf(copy), message, {
+          about: [pathOf(twin)],
+          file: fileIn(copy.place, copy.name),
+        }),
       );
     }
   }
@@ -110,7 +115,7 @@ function checkFamily(project: Project, family: Entry[], visible: Set<Role>, out:
   }
 
   for (const sent of originals.filter(({ place }) => place.state === "sent").slice(0, 1)) {
-    const recipients = splitRecipients(sent.to ?? "").flatMap((name) => findRole(project.roles, name) ?? []);
+    const recipients = splitRecipients(sent.to ?? "").flatMap((name) => findNamed(project.roles, name) ?? []);
     const lacking = recipients.filter((role) => visible.has(role) && !copies.some(({ owner }) => owner === role));
     const isMisfiled = copies.some(({ findings }) => findings?.some(({ code }) => code === "recipient-mismatch"));
     if (lacking.length === 0 || isMisfiled) continue;
@@ -141,7 +146,9 @@ function disagreementsAmong(project: Project, copies: Entry[]): Finding[] {
 
 /** Reads both files again to say what differs. */
 function alteration(project: Project, suspect: Entry, witness: Entry, witnessIs: string): Finding[] {
-  const [edited, intact] = readSoundMail([pathOf(suspect), pathOf(witness)]).map(({ handoff }) => handoff);
+  const [edited, intact] = readSoundMail([suspect, witness].map(({ place, name }) => fileIn(place, name))).map(
+    ({ handoff }) => handoff,
+  );
   if (!edited || !intact) return [];
   const names = IDENTITY_HEADERS.filter((name) => header(edited, name) !== header(intact, name));
   const shown = (value: string | undefined): string => (value === undefined ? "absent" : quoted(value));

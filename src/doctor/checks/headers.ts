@@ -1,8 +1,10 @@
 // Ownership within one file. Which header belongs to whom, and from when, comes from the header table alone.
 
-import type { Project, Role } from "../../project/project.ts";
+import type { Place } from "../../project/mailbox.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { isCommitHash, isDashboardSender, parsePriority, recipientsOf, typeOf } from "../../protocol/fields.ts";
-import { findRole } from "../../protocol/formats/roles-tsv.ts";
+import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { findHeader, type Header, header } from "../../protocol/handoff.ts";
 import { appliesTo, type HeaderRule, isAllowedAt, RULES, ruleFor, type Stage } from "../../protocol/headers.ts";
 import { isSubmitId } from "../../protocol/names.ts";
@@ -10,7 +12,7 @@ import { senderOf } from "../../protocol/routing.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen } from "../../store/mail/marks.ts";
-import type { Place } from "../../store/mail/survey.ts";
+import { workOf } from "../../store/mail/work.ts";
 import { quoted } from "../../text/wording.ts";
 import { type Finding, finding } from "../finding.ts";
 
@@ -30,14 +32,8 @@ function stageOf({ isInbox, state }: Place): Stage {
 const listed = (rules: HeaderRule[]): string =>
   rules.map(({ name, owner }) => `'${name}' (written by ${owner})`).join(", ");
 
-export function checkHeaders(
-  project: Project,
-  mail: Mail,
-  place: Place,
-  owner: Role | undefined,
-  out: Finding[],
-): void {
-  const { path, handoff } = mail;
+export function checkHeaders(project: Project, mail: Mail, owner: Role | undefined, out: Finding[]): void {
+  const { path, place, handoff } = mail;
   const stage = stageOf(place);
   const isHandWritten = !isSubmitId(header(handoff, "id"));
   const present = new Map<string, Header>();
@@ -92,21 +88,15 @@ export function checkHeaders(
       previous = { name, at };
     }
   }
-  if (missing) reportMissing(mail, place, owner, missing, isHandWritten, out);
-  checkParties(project, mail, place, owner, out);
+  if (missing) reportMissing(mail, missing, isHandWritten, out);
+  checkParties(project, mail, owner, out);
 }
 
-function reportMissing(
-  { path, handoff }: Mail,
-  place: Place,
-  owner: Role | undefined,
-  all: HeaderRule[],
-  isHandWritten: boolean,
-  out: Finding[],
-): void {
+function reportMissing(mail: Mail, all: HeaderRule[], isHandWritten: boolean, out: Finding[]): void {
+  const { path, place, handoff } = mail;
   // The dashboard writes its notes without most headers, some of them straight into an inbox.
   if (isDashboardSender(header(handoff, "from") ?? "")) return;
-  const isBeingClaimed = place.state === "in_process" && owner && isUnseen(owner, place.isBatch ? place.folder : path);
+  const isBeingClaimed = place.state === "in_process" && isUnseen(workOf([mail]));
   const missing = all.filter((rule) => !(isBeingClaimed && rule.owner === "claim"));
   if (missing.length === 0) return;
   const isMild = isHandWritten && missing.every((rule) => rule.owner === "submit");
@@ -115,13 +105,7 @@ function reportMissing(
   );
 }
 
-function checkParties(
-  project: Project,
-  { path, handoff }: Mail,
-  place: Place,
-  owner: Role | undefined,
-  out: Finding[],
-): void {
+function checkParties(project: Project, { path, place, handoff }: Mail, owner: Role | undefined, out: Finding[]): void {
   const lineOf = (name: string): Partial<Finding> => ({ line: findHeader(handoff, name)?.line });
   const [from, role] = [header(handoff, "from"), header(handoff, "role")];
   if (role && from && role !== from)
@@ -135,10 +119,10 @@ function checkParties(
     const isAddressed =
       to === undefined ||
       to === recipient ||
-      recipientsOf(handoff).some((name) => (findRole(project.roles, name)?.name ?? name) === recipient);
+      recipientsOf(handoff).some((name) => (findNamed(project.roles, name)?.name ?? name) === recipient);
     // A worktree's history outlives a role that was renamed or removed.
     const isOwn =
-      recipient === owner.name || (place.state === "completed" && isAddressed && !findRole(project.roles, recipient));
+      recipient === owner.name || (place.state === "completed" && isAddressed && !findNamed(project.roles, recipient));
     const clash = !isOwn ? `this is the inbox of ${owner.name}` : !isAddressed && `'to' is ${quoted(to ?? "")}`;
     if (clash)
       out.push(
@@ -148,7 +132,7 @@ function checkParties(
 
   const sender =
     place.state === "queued" && place.mailbox !== project.mailbox ? senderOf(handoff, project.roles) : undefined;
-  if (sender && sender.mailbox !== place.mailbox) {
+  if (sender && !sender.workers.some(({ mailbox }) => mailbox === place.mailbox)) {
     out.push(
       finding(
         "foreign-outbox",

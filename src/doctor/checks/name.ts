@@ -1,4 +1,4 @@
-import type { Role } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { priorityOf, recipientsOf } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
 import {
@@ -10,6 +10,7 @@ import {
   parseName,
   parseSubmitId,
   recipientsAgree,
+  sharingSuffix,
 } from "../../protocol/names.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { type Finding, finding } from "../finding.ts";
@@ -37,7 +38,7 @@ export function checkName({ name, path, handoff }: Mail, owner: Role | undefined
 
   const idParts = parseSubmitId(id);
   const recipients = recipientsOf(handoff).map(namePart).join("_");
-  const spellings = [recipients, nameSlug(recipients), ...(owner ? [`${recipients}_for_${owner.name}`] : [])];
+  const spellings = [recipients, nameSlug(recipients), ...(owner ? [recipients + sharingSuffix(owner.name)] : [])];
   const inName = parts.recipients;
   const pairs: [what: string, inName: string | undefined, inHeaders: string | undefined][] = [
     ["priority", parts.priority, header(handoff, "priority") && priorityOf(handoff)],

@@ -1,8 +1,11 @@
 // Upstream's scripts, run from a subfolder, make a mailbox there that nothing watches.
 
-import { Mailbox, statePath } from "../../project/layout.ts";
-import type { Project } from "../../project/project.ts";
-import { handoffsUnder } from "../../store/mail/mail.ts";
+import type { Context } from "../../project/context.ts";
+import { statePath } from "../../project/layout.ts";
+import { Mailbox, mailFolders } from "../../project/mailbox.ts";
+import type { MailFile } from "../../store/mail/mail.ts";
+import { mailUnder } from "../../store/mail/mail.ts";
+import type { Environment } from "../../system/child.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { exists, listEntries } from "../../system/fs/read.ts";
 import { queryGit } from "../../system/git/git.ts";
@@ -13,9 +16,13 @@ import { type Finding, finding } from "../finding.ts";
 const FOLDER_LIMIT = 50_000;
 const NEVER_WORKED_IN = new Set([".git", ".swarmforge", "node_modules", ".venv"]);
 
-export const LIVE_FOLDERS = ["outbox", "inbox/new", "inbox/in_process"] as const;
+/** The unfinished mail in a phantom mailbox. Nothing is ever held in one, as only the daemon holds mail. */
+export function phantomMail(phantom: Mailbox): MailFile[] {
+  const folders = mailFolders(({ isLive, state }) => isLive && state !== "held");
+  return folders.flatMap((name) => bestEffort(() => mailUnder(phantom.place(name))) ?? []);
+}
 
-export function checkPhantoms(project: Project): Finding[] {
+export function checkPhantoms({ project, env }: Context): Finding[] {
   const findings: Finding[] = [];
   const homes = new Set(project.mailboxes.map(({ worktree }) => worktree));
   const queue = project.mailboxes.map((mailbox) => ({ folder: mailbox.worktree, mailbox }));
@@ -25,7 +32,7 @@ export function checkPhantoms(project: Project): Finding[] {
       const isWorktree = folder.startsWith(`${project.root}/.worktrees/`) && mailbox === project.mailbox;
       // A folder with its own roles is another project.
       if (!isWorktree && exists(statePath(folder, "roles"))) continue;
-      findings.push(...phantomIn(new Mailbox(folder), isWorktree ? undefined : mailbox));
+      findings.push(...phantomIn(new Mailbox(folder), isWorktree ? undefined : mailbox, env));
     }
     for (const { name } of entries) {
       const path = `${folder}/${name}`;
@@ -36,13 +43,13 @@ export function checkPhantoms(project: Project): Finding[] {
   return findings;
 }
 
-function phantomIn(phantom: Mailbox, real: Mailbox | undefined): Finding[] {
-  const count = LIVE_FOLDERS.flatMap((name) => bestEffort(() => handoffsUnder(phantom.folder(name))) ?? []).length;
+function phantomIn(phantom: Mailbox, real: Mailbox | undefined, env: Environment): Finding[] {
+  const count = phantomMail(phantom).length;
   // What git tracks is part of the source, such as a test's fixture.
-  if (count === 0 || bestEffort(() => queryGit(phantom.top, ["ls-files"]).stdout)) return [];
+  if (count === 0 || bestEffort(() => queryGit({ folder: phantom.top, env }, ["ls-files"]).stdout)) return [];
   const message = `It holds ${plural(count, "handoff")}, and is the mailbox of no role.`;
   const extra: Partial<Finding> = real
-    ? { mailbox: real }
+    ? { mailbox: real, phantom }
     : { manual: true, fix: "Add this worktree's role to roles.tsv again, or move its mail away." };
   return [finding("phantom-mailbox", phantom.top, message, extra)];
 }

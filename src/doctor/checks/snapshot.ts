@@ -1,4 +1,6 @@
-import type { Project, Role } from "../../project/project.ts";
+import type { Place } from "../../project/mailbox.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { isCutOff } from "../../protocol/bodies.ts";
 import { allTaskKeysOf, commitOf, isApproved, isGitHandoff, isNonForwarding } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
@@ -6,8 +8,9 @@ import { routeOf } from "../../protocol/routing.ts";
 import { damageOf } from "../../queue/deliver/repair-copy.ts";
 import { handleOf } from "../../report/status/stalls.ts";
 import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
+import { fileIn } from "../../store/mail/mail.ts";
 import { reasonFor } from "../../store/mail/set-aside.ts";
-import { fingerprintOf, isLive, type Place, surveyMail } from "../../store/mail/survey.ts";
+import { fingerprintOf, surveyMail } from "../../store/mail/survey.ts";
 import { type Finding, finding } from "../finding.ts";
 import { checkHeaders } from "./headers.ts";
 import { checkName } from "./name.ts";
@@ -35,13 +38,10 @@ export interface Trail {
 export interface Snapshot {
   entries: Entry[];
   others: { name: string; place: Place }[];
-  batches: { place: Place; handoffs: number }[];
   unreadable: Finding[];
   liveCommits: { entry: Entry; commit: string }[];
   trails: Map<string, Trail>;
 }
-
-export const pathOf = ({ place, name }: Entry): string => `${place.folder}/${name}`;
 
 /** A header value is a slice that keeps its whole file in memory. This one is a string of its own. */
 function copied<T extends string | undefined>(text: T): T {
@@ -55,7 +55,6 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
   const snapshot: Snapshot = {
     entries: [],
     others: [],
-    batches: [],
     unreadable: [],
     liveCommits: [],
     trails: new Map(),
@@ -64,10 +63,11 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
   const shared = (text: string | undefined): string | undefined =>
     roleLists.get(text) ?? roleLists.set(text, text).get(text);
   surveyMail(project, {
-    mail(file, place, owner) {
+    mail(file, owner) {
+      const { place } = file;
       // The dashboard keeps a deleted task's files there, from every stage.
       if (place.state === "rejected") return;
-      const findings = checkFile(project, file, place, owner);
+      const findings = checkFile(project, file, owner);
       const handoff = findings[0]?.code === "file-broken" || file.defect !== undefined ? undefined : file.handoff;
       const entry: Entry = {
         place,
@@ -81,10 +81,10 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
       };
       if (snapshot.entries.push(entry) % PROGRESS_EVERY === 0) onProgress?.(snapshot.entries.length);
       if (!handoff || !isGitHandoff(handoff)) return;
-      const commit = isLive(place) ? commitOf(handoff) : undefined;
+      const commit = place.isLive ? commitOf(handoff) : undefined;
       if (commit) snapshot.liveCommits.push({ entry, commit });
       const from = shared(header(handoff, "from"));
-      if (isNonForwarding(handoff) && from !== project.roles.at(-1)?.name) return;
+      if (isNonForwarding(handoff) && from !== project.pipeline.last?.name) return;
       const createdAt = Date.parse(header(handoff, "created_at") ?? "") || 0;
       for (const key of allTaskKeysOf(handoff)) {
         const known = snapshot.trails.get(key);
@@ -92,13 +92,12 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
         const isNewer =
           !known ||
           (known.createdAt === createdAt
-            ? !(known.entry.owner && isLive(known.entry.place))
+            ? !(known.entry.owner && known.entry.place.isLive)
             : createdAt > known.createdAt);
         if (isNewer) snapshot.trails.set(copied(key), { createdAt, entry, from });
       }
     },
     other: (name, place) => void snapshot.others.push({ name, place }),
-    batch: (place, handoffs) => void snapshot.batches.push({ place, handoffs }),
     unreadable: (path, reason) =>
       void snapshot.unreadable.push(
         finding("unreadable", path, `It cannot be read: ${reason.replaceAll(` '${path}'`, "")}.`),
@@ -107,14 +106,14 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
   return snapshot;
 }
 
-function checkFile(project: Project, file: Mail | BrokenMail, place: Place, owner: Role | undefined): Finding[] {
-  const { path } = file;
+function checkFile(project: Project, file: Mail | BrokenMail, owner: Role | undefined): Finding[] {
+  const { path, name, place } = file;
   const { mailbox, state } = place;
   if (state === "withdrawn") return [];
   if (state === "failed") {
-    const handle = handleOf({ name: file.name, handoff: file.defect === undefined ? file.handoff : undefined });
+    const handle = handleOf({ name, handoff: file.defect === undefined ? file.handoff : undefined });
     const fix = `Put the cause right, then: swarmforge retry ${handle}\nOr drop it: swarmforge withdraw ${handle}`;
-    return [finding("delivery-failed", path, `It could not be delivered: ${reasonFor(path, mailbox)}`, { fix })];
+    return [finding("delivery-failed", path, `It could not be delivered: ${reasonFor(file)}`, { fix })];
   }
   const damage = owner ? damageOf(project, owner, file)?.defect : (file.defect ?? cutOriginal(file));
   if (damage !== undefined || file.defect !== undefined) {
@@ -122,6 +121,7 @@ function checkFile(project: Project, file: Mail | BrokenMail, place: Place, owne
       finding("file-broken", path, `The file ${damage}.`, {
         line: "line" in file ? file.line : undefined,
         mailbox,
+        file: fileIn(place, name),
         role: owner,
       }),
     ];
@@ -137,7 +137,7 @@ function checkFile(project: Project, file: Mail | BrokenMail, place: Place, owne
         `It cannot be delivered: ${fault}`,
       ),
     );
-  else checkHeaders(project, file, place, owner, findings);
+  else checkHeaders(project, file, owner, findings);
   const nameFinding = fault ? undefined : checkName(file, owner);
   if (nameFinding) findings.push(nameFinding);
   return findings;

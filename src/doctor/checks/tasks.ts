@@ -1,26 +1,29 @@
 // Whether the commits, the board and each task's trail agree with the mail.
 
+import type { Context } from "../../project/context.ts";
+import { rootCheckout } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import { DONE_LANE, parseBoard } from "../../protocol/cards.ts";
 import { splitRecipients } from "../../protocol/fields.ts";
 import { readBoardText } from "../../store/board.ts";
-import { isLive } from "../../store/mail/survey.ts";
+import { pathOf } from "../../store/mail/mail.ts";
 import { bestEffort, errorMessage } from "../../system/failure.ts";
 import { missingCommits, queryGit } from "../../system/git/git.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 import { quoted, shellWord } from "../../text/wording.ts";
 import { type Finding, finding } from "../finding.ts";
-import { pathOf, type Snapshot } from "./snapshot.ts";
+import type { Snapshot } from "./snapshot.ts";
 
-export function checkCommits({ root, movedFrom }: Project, { liveCommits }: Snapshot, altered: Set<string>): Finding[] {
+export function checkCommits(context: Context, { liveCommits }: Snapshot, altered: Set<string>): Finding[] {
+  const [{ root, movedFrom }, checkout] = [context.project, rootCheckout(context)];
   const live = liveCommits.filter(({ entry }) => !altered.has(pathOf(entry)));
   if (live.length === 0 || !bestEffort(() => gitFolderOf(root))) return [];
-  const missing = new Set(bestEffort(() => missingCommits(root, [...new Set(live.map(({ commit }) => commit))])));
+  const missing = new Set(bestEffort(() => missingCommits(checkout, [...new Set(live.map(({ commit }) => commit))])));
   if (missing.size === 0) return [];
   // A clone made for CI need not have the roles' branches, nor any history at all.
   const isPartial =
-    movedFrom !== undefined || queryGit(root, ["rev-parse", "--is-shallow-repository"]).stdout.startsWith("true");
+    movedFrom !== undefined || queryGit(checkout, ["rev-parse", "--is-shallow-repository"]).stdout.startsWith("true");
   const gone = Map.groupBy(
     live.filter(({ commit }) => missing.has(commit)),
     ({ commit }) => commit,
@@ -63,7 +66,7 @@ export function checkBoard(project: Project, { trails }: Snapshot): Finding[] {
       ];
 
     const trail = trails.get(card.id) ?? trails.get(card.name);
-    const isAtRole = trail?.entry.owner && isLive(trail.entry.place) && trail.from !== project.roles.at(-1)?.name;
+    const isAtRole = trail?.entry.owner && trail.entry.place.isLive && trail.from !== project.pipeline.last?.name;
     const expected = isAtRole ? splitRecipients(trail.entry.to ?? "")[0] : undefined;
     const isAstray = expected !== undefined && lanes.has(expected) && card.lane !== expected;
     if (!isAstray && lanes.has(card.lane)) return [];
@@ -80,7 +83,7 @@ export function checkBoard(project: Project, { trails }: Snapshot): Finding[] {
 }
 
 export function checkTrails(project: Project, { trails }: Snapshot): Finding[] {
-  const last = project.roles.at(-1);
+  const last = project.pipeline.last;
   const cards = parseBoard(bestEffort(() => readBoardText(project.root)) ?? "").flatMap(({ card }) =>
     card?.lane === DONE_LANE ? card : [],
   );

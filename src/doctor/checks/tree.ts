@@ -1,19 +1,21 @@
 import { lstatSync } from "node:fs";
-import { type Mailbox, STANDARD_FOLDERS, statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
-import { isHandoffName, parseSubmitId, REASON_EXTENSION } from "../../protocol/names.ts";
+import { relative } from "@std/path";
+import { statePath } from "../../project/layout.ts";
+import type { Mailbox, Place } from "../../project/mailbox.ts";
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
+import { EXTENSION, isHandoffName, parseSubmitId, REASON_EXTENSION } from "../../protocol/names.ts";
 import { isSplitBatch } from "../../queue/work/complete-work.ts";
 import { allRecords } from "../../store/audit-records.ts";
 import { type DaemonInfo, pidIn } from "../../store/daemon-state.ts";
 import { unfinishedEntries } from "../../store/journal/journal.ts";
-import { describeAmbiguity, workInProcess } from "../../store/mail/inbox.ts";
-import { isFolder } from "../../store/mail/mail.ts";
 import { isLockStale, readCounter, usesCounter } from "../../store/mail/sequence.ts";
 import { reasonFor } from "../../store/mail/set-aside.ts";
-import type { Place } from "../../store/mail/survey.ts";
+import { describeAmbiguity, workInProcess } from "../../store/mail/work.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { TEMPORARY_NAME } from "../../system/fs/durable.ts";
-import { exists, listNames } from "../../system/fs/read.ts";
+import { nameOf } from "../../system/fs/paths.ts";
+import { exists, isFolder, listNames } from "../../system/fs/read.ts";
 import { plural } from "../../text/wording.ts";
 import { type Finding, finding } from "../finding.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -35,7 +37,7 @@ export function checkTree(project: Project, snapshot: Snapshot, daemon: DaemonIn
     ...(["state", "journal", "board", "daemon"] as const).flatMap((name) =>
       oldTemporaries(statePath(root, name), project.mailbox, TEMPORARY_NAME),
     ),
-    ...project.roles.flatMap((role) => bestEffort(() => checkWork(project, role)) ?? []),
+    ...project.workers.flatMap((worker) => bestEffort(() => checkWork(project, worker)) ?? []),
     ...checkCounters(project, snapshot),
     ...(isPidStale
       ? [
@@ -57,9 +59,9 @@ export function checkTree(project: Project, snapshot: Snapshot, daemon: DaemonIn
 
 function checkMailbox(mailbox: Mailbox): Finding[] {
   const findings: Finding[] = [];
-  const folders = [mailbox.top, `${mailbox.top}/inbox`, ...STANDARD_FOLDERS.map((name) => mailbox.folder(name))];
+  const folders = [mailbox.top, mailbox.folder("inbox"), ...mailbox.standardFolders];
   const impostor = folders.find((path) => !isFolder(path) && bestEffort(() => lstatSync(path)));
-  const missing = STANDARD_FOLDERS.filter((name) => !isFolder(mailbox.folder(name)));
+  const missing = mailbox.standardFolders.filter((path) => !isFolder(path)).map((path) => relative(mailbox.top, path));
   if (impostor)
     findings.push(finding("unreadable", impostor, "It should be a folder, and no mail can pass through it."));
   else if (missing.length > 0)
@@ -71,11 +73,10 @@ function checkMailbox(mailbox: Mailbox): Finding[] {
       finding("lock-stale", mailbox.sequenceLock, "Upstream's scripts would wait for this lock for ever.", { mailbox }),
     );
 
-  const aside = mailbox.folder("set_aside");
-  for (const name of namesIn(aside).filter(isHandoffName))
-    findings.push(
-      finding("set-aside", `${aside}/${name}`, `It was set aside: ${reasonFor(`${aside}/${name}`, mailbox)}`),
-    );
+  for (const name of namesIn(mailbox.folder("set_aside")).filter(isHandoffName)) {
+    const path = mailbox.file("set_aside", name);
+    findings.push(finding("set-aside", path, `It was set aside: ${reasonFor({ path, name, place: { mailbox } })}`));
+  }
   // Mail one level too high is as lost as mail under a wrong name.
   for (const folder of folders.slice(0, 2)) {
     for (const name of namesIn(folder).filter(isHandoffName)) {
@@ -89,7 +90,7 @@ function checkMailbox(mailbox: Mailbox): Finding[] {
   const vouchers = oldTemporaries(mailbox.folder("first_offer"), mailbox, /./).filter(
     ({ path }) =>
       lstatSync(path, { throwIfNoEntry: false })?.nlink === 1 &&
-      !exists(`${path.replace(/first_offer(?=\/[^/]+$)/, "outbox")}.handoff`),
+      !exists(mailbox.file("outbox", nameOf(path) + EXTENSION)),
   );
   return [...findings, ...oldTemporaries(mailbox.folder("outbox/tmp"), mailbox, /./), ...vouchers];
 }
@@ -138,20 +139,20 @@ function checkOther(name: string, place: Place): Finding[] {
   ];
 }
 
-function checkWork(project: Project, role: Role): Finding[] {
-  const all = workInProcess(role);
+function checkWork(project: Project, worker: Worker): Finding[] {
+  const all = workInProcess(worker);
   const inProcess = all.filter(({ files }) => files.length > 0);
-  const isFirstResident = project.roles.find(({ mailbox }) => mailbox === role.mailbox) === role;
+  const isFirstResident = project.workers.find(({ mailbox }) => mailbox === worker.mailbox) === worker;
   const empty = isFirstResident ? all.filter(({ files }) => files.length === 0) : [];
   const findings = [
-    ...empty.map(({ path }) => finding("batch-empty", path, "This batch holds no handoffs.", { role })),
+    ...empty.map(({ path }) => finding("batch-empty", path, "This batch holds no handoffs.", { worker })),
     ...inProcess
-      .filter((work) => isSplitBatch(role, work))
-      .map(({ path }) => finding("batch-split", path, "Part of this batch is already in completed/.", { role })),
+      .filter(isSplitBatch)
+      .map(({ path }) => finding("batch-split", path, "Part of this batch is already in completed/.", { worker })),
   ];
   if (inProcess.length <= 1) return findings;
-  const message = `${role.name} cannot claim or complete: ${describeAmbiguity(inProcess)} It holds ${plural(inProcess.length, "item")}.`;
-  return [...findings, finding("several-in-process", role.mailbox.folder("inbox/in_process"), message, { role })];
+  const message = `${worker.name} cannot claim or complete: ${describeAmbiguity(inProcess)} It holds ${plural(inProcess.length, "item")}.`;
+  return [...findings, finding("several-in-process", worker.mailbox.folder("inbox/in_process"), message, { worker })];
 }
 
 function checkCounters(project: Project, { entries }: Snapshot): Finding[] {

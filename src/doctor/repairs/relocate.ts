@@ -8,14 +8,14 @@ import { exists, readText, realPath } from "../../system/fs/read.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 
 /** Points a moved or copied project at itself. `git worktree repair` is no use here: on a copy it rewrites the original. */
-export function relocate({ root, roles, movedFrom }: Project): void {
+export function relocate({ root, rows, movedFrom }: Project): void {
   const isCopy = movedFrom !== undefined && exists(movedFrom);
   const homeOf = (row: RoleRow): string => {
     const [named, standard] = [resolve(root, row.path), standardWorktree(root, row)];
     // A worktree outside the project stays with it when it is moved, and with the original when it is copied.
     return !isCopy && !livesInRoot(row) && !exists(standard) && exists(named) ? named : standard;
   };
-  const worktrees = [...new Set(roles.map(homeOf))].filter((worktree) => worktree !== root);
+  const worktrees = [...new Set(rows.map(homeOf))].filter((worktree) => worktree !== root);
   const shared = isCopy && worktrees.find((worktree) => exists(worktree) && !realPath(worktree).startsWith(`${root}/`));
   if (shared)
     throw new Error(`${shared} is a link to a folder that the original uses too; replace it with a copy first`);

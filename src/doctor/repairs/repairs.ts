@@ -1,37 +1,32 @@
 // Each repair runs with the queue locked and looks again first, since a daemon may have been at work since the check.
 
-import { type Mailbox, STANDARD_FOLDERS } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
 import { isCutOff } from "../../protocol/bodies.ts";
 import { header } from "../../protocol/handoff.ts";
 import { rewindTo } from "../../protocol/headers.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import { returnToNew } from "../../queue/admin/release.ts";
 import { damageOf, repairCopy } from "../../queue/deliver/repair-copy.ts";
+import { completedTwinOf } from "../../queue/work/complete-work.ts";
 import { workAfterTidying } from "../../queue/work/take-mail.ts";
 import { recover, takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { isOurDaemonRunning, withQueue } from "../../store/locks.ts";
-import { currentWork, itemsOf, type Work } from "../../store/mail/inbox.ts";
-import {
-  folderOf,
-  freeArchivePath,
-  freeInboxPath,
-  handoffsIn,
-  handoffsUnder,
-  nameOf,
-  readMail,
-} from "../../store/mail/mail.ts";
+import { freeArchivePath, freeInboxPath } from "../../store/mail/free-paths.ts";
+import { mailIn, readMail } from "../../store/mail/mail.ts";
 import { breakLock, isLockStale, takeSequences } from "../../store/mail/sequence.ts";
 import { setAside } from "../../store/mail/set-aside.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { currentWork, itemsOf } from "../../store/mail/work.ts";
 import { makeFolder, removeDurably, TEMPORARY_NAME } from "../../system/fs/durable.ts";
+import { nameOf } from "../../system/fs/paths.ts";
 import { exists, statOf } from "../../system/fs/read.ts";
-import { LIVE_FOLDERS } from "../checks/phantoms.ts";
+import { phantomMail } from "../checks/phantoms.ts";
 import type { Code } from "../codes.ts";
 import type { Finding } from "../finding.ts";
 import { relocate } from "./relocate.ts";
 
-type Target = Finding & { mailbox: Mailbox; role: Role };
+type Target = Finding & Required<Pick<Finding, "mailbox" | "file" | "worker" | "phantom">>;
 
 /** In the order in which they are made: a broken file or second copy goes before the work in process is counted. */
 const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>> = {
@@ -41,7 +36,7 @@ const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>>
     if (stuck) throw new Error(stuck.reason);
   },
   "folder-missing": (_, { mailbox }) => {
-    for (const name of STANDARD_FOLDERS) makeFolder(mailbox.folder(name));
+    for (const folder of mailbox.standardFolders) makeFolder(folder);
   },
   "lock-stale": (_, { mailbox }) => void (isLockStale(mailbox) && breakLock(mailbox)),
   "pid-stale": ({ root }, { path }) => void (isOurDaemonRunning(root) || removeDurably(path)),
@@ -52,15 +47,15 @@ const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>>
   },
   "counter-behind": (project, { mailbox, highest }) => void takeSequences(project, mailbox, 0, highest),
   "file-broken": repairBrokenFile,
-  "copy-duplicate": (_, { path, mailbox, about = [] }) => {
+  "copy-duplicate": (_, { path, file: { place }, about = [] }) => {
     if (![path, ...about].every(exists)) return;
-    setAside(path, mailbox, "set_aside", `a second copy of ${about.join()}`);
-    if (nameOf(folderOf(path)).startsWith("batch_")) removeDurably(folderOf(path));
+    setAside(path, place.mailbox, "set_aside", `a second copy of ${about.join()}`);
+    if (place.isBatch) removeDurably(place.folder);
   },
   "phantom-mailbox": adoptPhantomMail,
-  "batch-empty": (_, { role }) => void workAfterTidying(role),
+  "batch-empty": (_, { worker }) => void workAfterTidying(worker),
   "batch-split": joinBatch,
-  "several-in-process": (project, { role }) => {
+  "several-in-process": (project, { worker }) => {
     const claimedAt = (work: Work): number =>
       Math.min(
         ...itemsOf(work).map(({ handoff }) => parseInstant(header(handoff, "dequeued_at")) ?? Number.MAX_SAFE_INTEGER),
@@ -68,8 +63,8 @@ const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>>
       );
     returnToNew(
       project,
-      role,
-      currentWork(role)
+      worker.role,
+      currentWork(worker)
         .sort((a, b) => claimedAt(a) - claimedAt(b))
         .slice(1),
     );
@@ -81,13 +76,13 @@ export function inRepairOrder(findings: Finding[]): Finding[] {
   return findings.toSorted((a, b) => order.indexOf(a.code) - order.indexOf(b.code));
 }
 
-export function repair(project: Project, target: Finding): void {
-  withQueue(project.root, () => REPAIRS[target.code]?.(project, target as Target));
+export function repair(project: Project, target: Finding): Promise<void> {
+  return withQueue(project.root, () => REPAIRS[target.code]?.(project, target as Target));
 }
 
 /** A finished copy is never rebuilt: nobody knows when it was claimed or completed. */
-function repairBrokenFile(project: Project, { path, mailbox, role }: Target): void {
-  const file = readMail(path);
+function repairBrokenFile(project: Project, { path, mailbox, role, file: listed }: Target): void {
+  const file = readMail(listed);
   if (!file) return;
   if (!role) {
     const defect = file.defect ?? (isCutOff(file.handoff) ? "is cut off" : undefined);
@@ -96,28 +91,23 @@ function repairBrokenFile(project: Project, { path, mailbox, role }: Target): vo
   }
   const damage = damageOf(project, role, file);
   if (!damage) return;
-  repairCopy(role, file, path.includes("/inbox/completed/") ? { defect: damage.defect } : damage);
+  repairCopy(role, file, file.place.state === "completed" ? { defect: damage.defect } : damage);
 }
 
 /** Claimed phantom mail goes back to `new/`, as its role may hold other work by now. */
-function adoptPhantomMail({ root }: Project, { path: top, mailbox }: Target): void {
-  for (const name of LIVE_FOLDERS) {
-    for (const path of handoffsUnder(`${top}/${name}`)) {
-      const to =
-        name === "outbox"
-          ? freeArchivePath(mailbox.folder("outbox"), nameOf(path))
-          : freeInboxPath(mailbox.folder("inbox/new"), nameOf(path));
-      takeAllOrNone(root, [{ do: "move", path, to, set: name === "inbox/in_process" ? rewindTo("new") : undefined }]);
-    }
+function adoptPhantomMail({ root }: Project, { phantom, mailbox }: Target): void {
+  for (const { path, name, place } of phantomMail(phantom)) {
+    const to = place.isInbox
+      ? freeInboxPath(mailbox.folder("inbox/new"), name)
+      : freeArchivePath(mailbox.folder("outbox"), name);
+    takeAllOrNone(root, [{ do: "move", path, to, set: place.state === "in_process" ? rewindTo("new") : undefined }]);
   }
 }
 
 /** Joins it in process: the agent's next `complete` finishes it, so no completion time is made up. */
-function joinBatch({ root }: Project, { path: batch, role }: Target): void {
-  const finished = role.mailbox.file("inbox/completed", nameOf(batch));
-  if (!exists(batch)) return;
-  const moves = handoffsIn(finished).map(
-    (path): Step => ({ do: "move", path, to: freeInboxPath(batch, nameOf(path)) }),
-  );
-  takeAllOrNone(root, [...moves, { do: "remove", path: finished }]);
+function joinBatch({ root }: Project, { path: batch, worker }: Target): void {
+  const finished = completedTwinOf(worker.mailbox, batch);
+  if (!finished || !exists(batch)) return;
+  const moves = mailIn(finished).map(({ path, name }): Step => ({ do: "move", path, to: freeInboxPath(batch, name) }));
+  takeAllOrNone(root, [...moves, { do: "remove", path: finished.folder }]);
 }

@@ -100,14 +100,14 @@ export function renderRoles(rows: RoleRow[]): string {
   return rows.map((row) => `${cells(row).join("\t")}\n`).join("");
 }
 
-/** The role of that name, or the only one that differs from it in letter case alone. */
-export function findRole<R extends RoleRow>(roles: R[], name: string | undefined): R | undefined {
-  const exact = roles.find((role) => role.name === name);
-  if (exact || name === undefined) return exact;
-  const alike = roles.filter((role) => role.name.toLowerCase() === name.toLowerCase());
-  return alike.length === 1 ? alike[0] : undefined;
+export interface Named {
+  name: string;
 }
 
-export function masterOf<R extends RoleRow>(roles: R[]): R | undefined {
-  return roles.find((role) => role.worktreeName === "master");
+/** The role or worker of that name, or the only one that differs from it in letter case alone. */
+export function findNamed<T extends Named>(all: T[], name: string | undefined): T | undefined {
+  const exact = all.find((item) => item.name === name);
+  if (exact || name === undefined) return exact;
+  const alike = all.filter((item) => item.name.toLowerCase() === name.toLowerCase());
+  return alike.length === 1 ? alike[0] : undefined;
 }

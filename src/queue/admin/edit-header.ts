@@ -2,14 +2,13 @@ import { findHeader, splitHeaderLine } from "../../protocol/handoff.ts";
 import { ruleFor } from "../../protocol/headers.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import { stamped } from "../../store/journal/steps.ts";
-import { withQueue } from "../../store/locks.ts";
-import { type Mail, readMail } from "../../store/mail/mail.ts";
+import { looseFile, type Mail, readMail } from "../../store/mail/mail.ts";
 import { Failure } from "../../system/failure.ts";
 import { writeDurably } from "../../system/fs/durable.ts";
 import { hasControlCharacter, quoted } from "../../text/wording.ts";
 
-function requireMail(path: string): Mail {
-  const mail = readMail(path);
+function requireMail(path: string): Mail<undefined> {
+  const mail = readMail(looseFile(path));
   if (!mail) throw new Failure("environment", "no-file", `Handoff file not found: ${path}`);
   if (mail.defect !== undefined) throw new Failure("refused", "broken-handoff", `${path} ${mail.defect}.`);
   return mail;
@@ -19,14 +18,8 @@ export function readHeader(path: string, name: string): string | undefined {
   return findHeader(requireMail(path).handoff, name.toLowerCase())?.value;
 }
 
-/** Sets one header atomically, as `owner`. A header outside the table is anyone's. `root` is the project to lock, if any. */
-export function setHeader(
-  root: string | undefined,
-  path: string,
-  typedName: string,
-  value: string,
-  owner: string,
-): void {
+/** Sets one header atomically, as `owner`. A header outside the table is anyone's. */
+export function setHeader(path: string, typedName: string, value: string, owner: string): void {
   const name = typedName.toLowerCase();
   const refuse = (code: string, message: string): never => {
     throw new Failure("refused", code, `${message} Nothing was changed.`);
@@ -40,10 +33,6 @@ export function setHeader(
   }
   if (rule?.time && parseInstant(value.trim()) === undefined)
     refuse("bad-header", `Header '${name}' holds a time such as 2026-08-26T22:45:36Z.`);
-  const edit = (): void => {
-    const { text, mode } = stamped(requireMail(path), { [name]: value.trim() });
-    writeDurably(path, text, mode);
-  };
-  if (root) withQueue(root, edit);
-  else edit();
+  const { text, mode } = stamped(requireMail(path), { [name]: value.trim() });
+  writeDurably(path, text, mode);
 }

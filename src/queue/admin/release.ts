@@ -1,12 +1,13 @@
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role, Worker } from "../../project/roles.ts";
 import { type OwnedBy, rewindTo } from "../../protocol/headers.ts";
 import { instant } from "../../protocol/time.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
-import { withQueue } from "../../store/locks.ts";
-import { currentWork, type Work } from "../../store/mail/inbox.ts";
-import { freeInboxPath, nameOf } from "../../store/mail/mail.ts";
+import { freeInboxPath } from "../../store/mail/free-paths.ts";
 import { markPath } from "../../store/mail/marks.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { currentWork } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
 
 /** Puts work back in `new/` as if it had never been claimed, but for `released_at`. Gives the new paths. */
@@ -15,27 +16,21 @@ export function returnToNew(project: Project, role: Role, all: Work[]): string[]
   const set = { ...rewindTo("new"), ...stamps };
   // One at a time, so that each finds the names that the one before it took.
   return all.flatMap((work) => {
-    const moves = work.files.map((path) => ({
+    const moves = work.files.map(({ path, name }) => ({
       do: "move" as const,
       path,
-      to: freeInboxPath(role.mailbox.folder("inbox/new"), nameOf(path)),
+      to: freeInboxPath(role.mailbox.folder("inbox/new"), name),
       set,
     }));
-    const leftovers = [markPath(role, work.path, "onward"), ...(work.isBatch ? [work.path] : [])];
+    const leftovers = [markPath(work, "onward"), ...(work.isBatch ? [work.path] : [])];
     takeAllOrNone(project.root, [...moves, ...leftovers.map((path): Step => ({ do: "remove", path }))]);
     return moves.map(({ to }) => to);
   });
 }
 
-export function release(project: Project, role: Role): string[] {
-  return withQueue(project.root, () => {
-    const inProcess = currentWork(role);
-    if (inProcess.length === 0)
-      throw new Failure(
-        "refused",
-        "NO_CURRENT_TASK",
-        `NO_CURRENT_TASK\n${role.name} holds no work, so nothing was released.`,
-      );
-    return returnToNew(project, role, inProcess);
-  });
+export function releaseWork(project: Project, worker: Worker): string[] {
+  const inProcess = currentWork(worker);
+  if (inProcess.length > 0) return returnToNew(project, worker.role, inProcess);
+  const message = `NO_CURRENT_TASK\n${worker.name} holds no work, so nothing was released.`;
+  throw new Failure("refused", "NO_CURRENT_TASK", message);
 }

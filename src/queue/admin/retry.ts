@@ -2,9 +2,10 @@ import type { Project } from "../../project/project.ts";
 import { withoutPrefixes } from "../../protocol/names.ts";
 import { routeOf } from "../../protocol/routing.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
-import { withQueue } from "../../store/locks.ts";
+import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import { filesMatching } from "../../store/mail/lookup.ts";
-import { freeArchivePath, nameOf, readMail } from "../../store/mail/mail.ts";
+import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
+import { readMail } from "../../store/mail/mail.ts";
 import { failedFiles, reasonPaths } from "../../store/mail/set-aside.ts";
 import { Failure } from "../../system/failure.ts";
 import { quoted } from "../../text/wording.ts";
@@ -16,38 +17,31 @@ export interface Retried {
   hopeless: { path: string; reason: string }[];
 }
 
+/** Why a failed file would fail again as it stands, if it would. */
+export function lastingFaultOf(project: Project, mail: Mail | BrokenMail): string | undefined {
+  return mail.defect === undefined ? routeOf(mail.handoff, project.roles).fault : `the file ${mail.defect}`;
+}
+
 /** Offers failed files again; all of them without a `query`. They get no voucher, so nobody gets a second copy. */
-export function retry(project: Project, query: string | undefined): Retried {
-  return withQueue(project.root, () => {
-    const failed = failedFiles(project);
-    const chosen =
-      query === undefined
-        ? undefined
-        : filesMatching(
-            query,
-            failed.map(({ path }) => path),
-          );
-    if (query !== undefined && chosen?.length === 0) {
-      throw new Failure(
-        "refused",
-        "unknown-handoff",
-        `No failed handoff matches ${quoted(query)}. To list them, run: swarmforge status`,
-      );
+export function retryFailed(project: Project, query: string | undefined): Retried {
+  const chosen = query === undefined ? failedFiles(project) : filesMatching(query, failedFiles(project));
+  if (query !== undefined && chosen.length === 0) {
+    const message = `No failed handoff matches ${quoted(query)}. To list them, run: swarmforge status`;
+    throw new Failure("refused", "unknown-handoff", message);
+  }
+  const result: Retried = { retried: [], hopeless: [] };
+  for (const file of chosen) {
+    const { path, name, place } = file;
+    const mail = readMail(file);
+    const reason = mail && lastingFaultOf(project, mail);
+    if (reason) {
+      result.hopeless.push({ path, reason });
+      continue;
     }
-    const result: Retried = { retried: [], hopeless: [] };
-    for (const { path, mailbox } of failed.filter((file) => chosen?.includes(file.path) ?? true)) {
-      const mail = readMail(path);
-      const reason =
-        mail && (mail.defect === undefined ? routeOf(mail.handoff, project.roles).fault : `the file ${mail.defect}`);
-      if (reason) {
-        result.hopeless.push({ path, reason });
-        continue;
-      }
-      const to = freeArchivePath(mailbox.folder("outbox"), withoutPrefixes(nameOf(path)));
-      const reasons = reasonPaths(path, mailbox).map((file): Step => ({ do: "remove", path: file }));
-      takeSteps(project.root, [{ do: "move", path, to }, ...reasons]);
-      result.retried.push(to);
-    }
-    return result;
-  });
+    const to = freeArchivePath(place.mailbox.folder("outbox"), withoutPrefixes(name));
+    const reasons = reasonPaths(file).map((reasonPath): Step => ({ do: "remove", path: reasonPath }));
+    takeSteps(project.root, [{ do: "move", path, to }, ...reasons]);
+    result.retried.push(to);
+  }
+  return result;
 }

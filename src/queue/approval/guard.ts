@@ -1,29 +1,39 @@
-import type { Project, Role } from "../../project/project.ts";
-import { needsApproval } from "../../protocol/routing.ts";
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
 import { isOurDaemonRunning } from "../../store/locks.ts";
-import { currentWork, stateFailure } from "../../store/mail/inbox.ts";
-import { gitHandoffsFrom, offersNear } from "../../store/mail/outboxes.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { pathsOf } from "../../store/mail/mail.ts";
+import { gitHandoffsFrom, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
+import { currentWork } from "../../store/mail/work.ts";
 import { eventually } from "../../system/clock.ts";
 import { exists } from "../../system/fs/read.ts";
-import { blockingHolds } from "../work/progress.ts";
+import { stateFailure } from "../refusal.ts";
+import { needsApproval } from "./rule.ts";
 
 export const WAITING_FOR_APPROVAL = "WAITING_FOR_APPROVAL";
 const DELIVERY_WAIT_MS = 1000;
 
-/** Gives a running daemon a moment to deliver or hold what the role has just sent. */
-export async function letOwnMailLeave(project: Project, role: Role): Promise<void> {
+/** The worker's own handoffs that make its claims wait. */
+export function blockingHolds(project: Project, { role }: Worker): Mail[] {
+  return project.profile.claim.waitsForApproval ? gitHandoffsFrom(project, role, heldFiles(project)) : [];
+}
+
+/** Gives a running daemon a moment to deliver or hold what the worker has just sent. */
+export async function letOwnMailLeave(project: Project, worker: Worker): Promise<void> {
+  const { role } = worker;
   const leaving = gitHandoffsFrom(project, role, offersNear(project, role));
-  if (leaving.length === 0 || currentWork(role).length > 0 || !isOurDaemonRunning(project.root)) return;
+  if (leaving.length === 0 || currentWork(worker).length > 0 || !isOurDaemonRunning(project.root)) return;
   await eventually(() => !leaving.some(({ path }) => exists(path)), DELIVERY_WAIT_MS);
 }
 
 /** A handoff that is still in an outbox counts only if it is going to be held. */
-export function refuseWhileHeld(project: Project, role: Role): void {
-  if (!project.profile.waitsForApproval) return;
+export function refuseWhileHeld(project: Project, worker: Worker): void {
+  const { role } = worker;
+  if (!project.profile.claim.waitsForApproval) return;
   const coming = gitHandoffsFrom(project, role, offersNear(project, role)).filter((mail) =>
     needsApproval(mail.handoff, project),
   );
-  const paths = [...blockingHolds(project, role), ...coming].map((mail) => mail.path);
+  const paths = pathsOf([...blockingHolds(project, worker), ...coming]);
   if (paths.length === 0) return;
   const advice = "Stop here. You will be woken when the operator has decided and there is work for you.";
   throw stateFailure(WAITING_FOR_APPROVAL, "current git handoff is still active", paths, advice);

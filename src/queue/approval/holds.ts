@@ -7,21 +7,24 @@ import type { OwnedBy } from "../../protocol/headers.ts";
 import { isSubmitId, nameFromHeaders, nameSlug, stemOf } from "../../protocol/names.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
+import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import { filesMatching } from "../../store/mail/lookup.ts";
-import { freeArchivePath, type Mail, readMail, readSoundMail } from "../../store/mail/mail.ts";
-import { heldPaths } from "../../store/mail/outboxes.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { readMail, readSoundMail } from "../../store/mail/mail.ts";
+import { heldFiles } from "../../store/mail/outboxes.ts";
 import { vouchFor } from "../../store/mail/vouchers.ts";
 import { Failure } from "../../system/failure.ts";
+import type { LockWait } from "../../system/fs/lock.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
 import { quoted } from "../../text/wording.ts";
 
 export function heldMail(project: Project): Mail[] {
-  return readSoundMail(heldPaths(project));
+  return readSoundMail(heldFiles(project));
 }
 
 export function findHeld(project: Project, query: string): Mail {
-  const [path] = filesMatching(query, heldPaths(project));
-  const mail = path === undefined ? undefined : readMail(path);
+  const [file] = filesMatching(query, heldFiles(project));
+  const mail = file && readMail(file);
   if (!mail)
     throw new Failure(
       "refused",
@@ -58,27 +61,27 @@ function sendApproved(project: Project, held: Mail): string {
   return to;
 }
 
-/** The stamp decides it: if this dies before the move, the daemon makes it. Gives the path in the outbox. */
-export function approve(project: Project, query: string): string {
-  return withQueue(project.root, () => {
-    const held = findHeld(project, query);
-    const set: OwnedBy<"approve"> = { approved: "true" };
-    takeSteps(project.root, [{ do: "stamp", paths: [held.path], set }]);
-    return sendApproved(project, held);
-  });
+/** It is approved once it is stamped: if this dies before the move, the daemon makes it. Gives the path in the outbox. */
+export function approveHeld(project: Project, query: string): string {
+  const held = findHeld(project, query);
+  const set: OwnedBy<"approve"> = { approved: "true" };
+  takeSteps(project.root, [{ do: "stamp", paths: [held.path], set }]);
+  return sendApproved(project, held);
 }
 
 /** Sends on held files that were approved by editing them, once they are still. Says how long the others need. */
-export function sendEditedApprovals(project: Project, stillness: Stillness): { sent: string[]; waitMs?: number } {
-  const approved = heldMail(project)
-    .filter(({ handoff }) => isApproved(handoff))
-    .map(({ path }) => path);
-  const waits = approved.map((path) => stillness.remaining(path));
+export async function sendEditedApprovals(
+  project: Project,
+  stillness: Stillness,
+  wait: LockWait,
+): Promise<{ sent: string[]; waitMs?: number }> {
+  const approved = heldMail(project).filter(({ handoff }) => isApproved(handoff));
+  const waits = approved.map(({ path }) => stillness.remaining(path));
   const still = approved.filter((_, index) => waits[index] === 0);
   const sendAll = (): string[] =>
     readSoundMail(still)
       .filter(({ handoff }) => isApproved(handoff))
       .map((held) => sendApproved(project, held));
-  const sent = still.length > 0 ? withQueue(project.root, sendAll) : [];
+  const sent = still.length > 0 ? await withQueue(project.root, sendAll, wait) : [];
   return { sent, waitMs: waits.find((ms) => ms > 0) };
 }

@@ -1,5 +1,6 @@
 import { statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { type Card, cardNamed, cardNameProblem, newTaskId } from "../../protocol/cards.ts";
 import { DEFAULT_PRIORITY } from "../../protocol/fields.ts";
 import { composeHandoff } from "../../protocol/handoff.ts";
@@ -8,8 +9,7 @@ import { instant, microStamp } from "../../protocol/time.ts";
 import { type CardChange, changeCards, readCards } from "../../store/board.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
-import { withQueue } from "../../store/locks.ts";
-import { freeInboxPath } from "../../store/mail/mail.ts";
+import { freeInboxPath } from "../../store/mail/free-paths.ts";
 import { bestEffort, Failure } from "../../system/failure.ts";
 import { exists, MIB, readText } from "../../system/fs/read.ts";
 import { hasControlCharacter, oneLine } from "../../text/wording.ts";
@@ -64,17 +64,15 @@ function planCard(root: string, wanted: NewCard, now: number): NewCardResult & {
   return { card, notices, steps: [...steps, { do: "write", path, text }, { do: "cards", changes: [{ add: card }] }] };
 }
 
-/** The row comes last and decides it. */
+/** The card exists once its row does, which comes last. */
 export function createCard(root: string, wanted: NewCard): NewCardResult {
-  return withQueue(root, () => {
-    const { card, notices, steps } = planCard(root, wanted, Date.now());
-    takeSteps(root, steps);
-    return { card, notices };
-  });
+  const { card, notices, steps } = planCard(root, wanted, Date.now());
+  takeSteps(root, steps);
+  return { card, notices };
 }
 
 export function soleMaster(project: Project): Role {
-  const [master, second] = project.roles.filter((role) => role.worktreeName === "master");
+  const [master, second] = project.pipeline.masters;
   if (!master || second) throw boardError("Config must name exactly one master worktree");
   return master;
 }
@@ -82,42 +80,38 @@ export function soleMaster(project: Project): Role {
 /** A card in the master role's lane and its note to that role: both or neither. */
 export function newTask(project: Project, name: string, text: string | undefined): NewCardResult & { path: string } {
   const master = soleMaster(project);
-  return withQueue(project.root, () => {
-    const fileName = (at: number): string =>
-      fitName(`${DEFAULT_PRIORITY}_${microStamp(at)}_from_New_Task_to_${nameSlug(master.name)}`);
-    let now = Date.now();
-    while (exists(project.mailbox.file("outbox", fileName(now))) || exists(project.mailbox.file("sent", fileName(now))))
-      now++;
-    const { card, notices, steps } = planCard(project.root, { name, lane: master.name, text }, now);
-    const values = {
-      id: `${microStamp(now)}_from_New_Task`,
-      from: "(New Task)",
-      to: master.name,
-      priority: DEFAULT_PRIORITY,
-      type: "note",
-    };
-    // Without a text the agent would get an empty payload.
-    const note = composeHandoff(
-      { ...values, task_id: card.id, task: card.name, created_at: instant(now) },
-      withFinalNewline(text || card.name),
-    );
-    const path = project.mailbox.file("outbox", fileName(now));
-    takeAllOrNone(project.root, [...steps, { do: "offer", path, text: note }]);
-    return { card, notices, path };
-  });
+  const fileName = (at: number): string =>
+    fitName(`${DEFAULT_PRIORITY}_${microStamp(at)}_from_New_Task_to_${nameSlug(master.name)}`);
+  let now = Date.now();
+  while (exists(project.mailbox.file("outbox", fileName(now))) || exists(project.mailbox.file("sent", fileName(now))))
+    now++;
+  const { card, notices, steps } = planCard(project.root, { name, lane: master.name, text }, now);
+  const values = {
+    id: `${microStamp(now)}_from_New_Task`,
+    from: "(New Task)",
+    to: master.name,
+    priority: DEFAULT_PRIORITY,
+    type: "note",
+  };
+  // Without a text the agent would get an empty payload.
+  const note = composeHandoff(
+    { ...values, task_id: card.id, task: card.name, created_at: instant(now) },
+    withFinalNewline(text || card.name),
+  );
+  const path = project.mailbox.file("outbox", fileName(now));
+  takeAllOrNone(project.root, [...steps, { do: "offer", path, text: note }]);
+  return { card, notices, path };
 }
 
 function changeNamedCard(root: string, name: string | undefined, change: (card: Card) => CardChange): Card {
   const wanted = cell("task name", name);
-  return withQueue(root, () => {
-    const card = cardNamed(readCards(root) ?? [], wanted);
-    if (!card) throw boardError(`Unknown task name: ${wanted}`);
-    const cardChange = change(card);
-    changeCards(root, [cardChange]);
-    const text = `${statePath(root, "board")}/${card.name}.txt`;
-    if ("drop" in cardChange && !cardNameProblem(card.name)) takeSteps(root, [{ do: "remove", path: text }]);
-    return "set" in cardChange ? { ...card, ...cardChange.set } : card;
-  });
+  const card = cardNamed(readCards(root) ?? [], wanted);
+  if (!card) throw boardError(`Unknown task name: ${wanted}`);
+  const cardChange = change(card);
+  changeCards(root, [cardChange]);
+  const text = `${statePath(root, "board")}/${card.name}.txt`;
+  if ("drop" in cardChange && !cardNameProblem(card.name)) takeSteps(root, [{ do: "remove", path: text }]);
+  return "set" in cardChange ? { ...card, ...cardChange.set } : card;
 }
 
 export function moveCard(root: string, name: string | undefined, lane: string | undefined): Card {
@@ -133,12 +127,10 @@ export function deleteCard(root: string, name: string | undefined): Card {
 /** Does nothing where there is no board. */
 export function incrementAudit(root: string, taskId: string | undefined): Card | undefined {
   const id = cell("task ID", taskId);
-  return withQueue(root, () => {
-    const cards = readCards(root);
-    if (!cards) return undefined;
-    const card = cards.find((candidate) => candidate.id === id);
-    if (!card) throw boardError(`Unknown task ID: ${id}`);
-    changeCards(root, [{ edit: id, set: { audits: card.audits + 1 } }]);
-    return { ...card, audits: card.audits + 1 };
-  });
+  const cards = readCards(root);
+  if (!cards) return undefined;
+  const card = cards.find((candidate) => candidate.id === id);
+  if (!card) throw boardError(`Unknown task ID: ${id}`);
+  changeCards(root, [{ edit: id, set: { audits: card.audits + 1 } }]);
+  return { ...card, audits: card.audits + 1 };
 }

@@ -1,19 +1,21 @@
-import type { Project, Role } from "../../project/project.ts";
+import { mailFolders } from "../../project/mailbox.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { type Card, cardFor, DONE_LANE } from "../../protocol/cards.ts";
 import { allTaskKeysOf, carriedKeysOf, isGitHandoff, isNonForwarding, taskKeyOf } from "../../protocol/fields.ts";
 import { type Handoff, header } from "../../protocol/handoff.ts";
 import { senderOf } from "../../protocol/routing.ts";
 import { parseInstant } from "../../protocol/time.ts";
-import { belongsTo } from "../../store/mail/inbox.ts";
-import { handoffsUnder, readSoundMail } from "../../store/mail/mail.ts";
-import { shellWord } from "../../text/wording.ts";
+import { copiesIn } from "../../store/mail/inbox.ts";
+import { readSoundMail } from "../../store/mail/mail.ts";
+import { compareText, shellWord } from "../../text/wording.ts";
 
 export type BoardMove = { cards: Card[]; lane: string; fault?: undefined } | { fault: string };
 
 /** The lane to which delivering this handoff takes its cards, if it moves any. */
 export function laneAfter(project: Project, handoff: Handoff, firstRecipient: string | undefined): string | undefined {
   if (!isGitHandoff(handoff) || taskKeyOf(handoff) === undefined) return undefined;
-  if (senderOf(handoff, project.roles) === project.roles.at(-1)) return DONE_LANE;
+  if (senderOf(handoff, project.roles) === project.pipeline.last) return DONE_LANE;
   return isNonForwarding(handoff) ? undefined : firstRecipient;
 }
 
@@ -37,7 +39,7 @@ export function boardMoveFor(
   }
   // A card that was deleted while it was carried is no reason to fail the rest.
   const moving = new Set([own, ...carriedKeysOf(handoff).flatMap((carried) => cardFor(cards, carried) ?? [])]);
-  const last = project.roles.at(-1);
+  const last = project.pipeline.last;
   if (lane === DONE_LANE && last) {
     const others = cards.filter((card) => card.lane === last.name && !moving.has(card) && !movedInBurst.has(card));
     for (const card of workedOn(last, others, parseInstant(header(handoff, "created_at")))) moving.add(card);
@@ -49,11 +51,10 @@ export function boardMoveFor(
 function workedOn(role: Role, cards: Card[], until: number | undefined): Card[] {
   const unplaced = new Set(cards);
   const worked: Card[] = [];
-  for (const folder of ["inbox/new", "inbox/in_process", "inbox/completed"] as const) {
+  for (const folder of mailFolders(({ isInbox, isStandard }) => isInbox && isStandard)) {
     if (unplaced.size === 0) break;
-    const paths = handoffsUnder(role.mailbox.folder(folder)).filter((path) => belongsTo(role, path));
-    for (const path of paths.sort().reverse()) {
-      for (const { handoff } of unplaced.size > 0 ? readSoundMail([path]) : []) {
+    for (const file of copiesIn(role, folder).sort((a, b) => compareText(b.path, a.path))) {
+      for (const { handoff } of unplaced.size > 0 ? readSoundMail([file]) : []) {
         const keys = allTaskKeysOf(handoff);
         const isLater = (parseInstant(header(handoff, "dequeued_at")) ?? 0) > (until ?? Number.POSITIVE_INFINITY);
         for (const card of unplaced) {

@@ -1,15 +1,16 @@
 import { statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { isApproved } from "../../protocol/fields.ts";
 import { instant } from "../../protocol/time.ts";
 import { type CardChange, changeCards } from "../../store/board.ts";
-import { folderOf } from "../../store/mail/mail.ts";
-import type { Offer } from "../../store/mail/outboxes.ts";
+import type { MailFile } from "../../store/mail/mail.ts";
 import { setAside } from "../../store/mail/set-aside.ts";
 import { voucherPath } from "../../store/mail/vouchers.ts";
 import { errorMessage, unlessMissing } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { discard, move, moveDurably, stage } from "../../system/fs/durable.ts";
+import { folderOf } from "../../system/fs/paths.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
 import { archivePathFor, type Delivery, Planner } from "./plan-delivery.ts";
 
@@ -23,7 +24,6 @@ export type Outcome = { path: string } & (
 );
 
 interface Job extends Delivery {
-  offer: Offer;
   staged: string[];
 }
 
@@ -31,17 +31,18 @@ interface Job extends Delivery {
 const BURST_BYTES = 32 * 1024 * 1024;
 
 /** Delivers, holds or fails each file. A fault in one never stops another. Call with the queue locked. */
-export function deliverBurst(project: Project, offers: Offer[], stillness: Stillness): Outcome[] {
+export function deliverBurst(project: Project, offers: MailFile[], stillness: Stillness): Outcome[] {
   const planner = new Planner(project, stillness);
   const outcomes: Outcome[] = [];
   const jobs: Job[] = [];
   let bytes = 0;
   for (const offer of offers) {
-    const { path, mailbox, name } = offer;
+    const { path, name } = offer;
+    const { mailbox } = offer.place;
     try {
       const plan = bytes < BURST_BYTES ? planner.plan(offer) : { kind: "wait" as const, ms: 0 };
       if (plan.kind === "deliver") {
-        jobs.push({ ...plan, offer, staged: [] });
+        jobs.push({ ...plan, staged: [] });
         bytes += plan.mail.stats.size * (plan.copies.length + 1);
       } else if (plan.kind === "wait") {
         outcomes.push({ kind: "waiting", path, ms: plan.ms });
@@ -76,7 +77,7 @@ function carryOut(project: Project, all: Job[]): Outcome[] {
         return true;
       } catch (error) {
         for (const temporary of job.staged) discard(temporary);
-        outcomes.push({ kind: "delayed", path: job.offer.path, reason: errorMessage(error) });
+        outcomes.push({ kind: "delayed", path: job.mail.path, reason: errorMessage(error) });
         return false;
       }
     });
@@ -97,14 +98,14 @@ function carryOut(project: Project, all: Job[]): Outcome[] {
 
   phase((job) => {
     for (const { path, text, mode } of job.copies) job.staged.push(stage(folderOf(path), text, mode));
-    if (job.hasVoucher) disk.unlink(voucherPath(job.offer.mailbox, job.offer.name));
+    if (job.hasVoucher) disk.unlink(voucherPath(job.mail.place.mailbox, job.mail.name));
   });
   // Before any copy shows, the voucher must be gone for good, and the original there for good: its writer may not have synced it.
-  syncPhase(({ staged, offer, hasVoucher }) => [
+  syncPhase(({ staged, mail: { path, place }, hasVoucher }) => [
     ...staged,
-    ...(hasVoucher ? [] : [offer.path]),
-    offer.mailbox.folder("first_offer"),
-    folderOf(offer.path),
+    ...(hasVoucher ? [] : [path]),
+    place.mailbox.folder("first_offer"),
+    place.folder,
   ]);
   phase(({ copies, staged }) => {
     for (const [index, { path }] of copies.entries()) disk.rename(staged[index] ?? "", path);
@@ -117,13 +118,13 @@ function carryOut(project: Project, all: Job[]): Outcome[] {
     changeCards(project.root, changes);
     changes.length = 0;
   });
-  phase(({ mail, sentFolder }) => move(mail.path, archivePathFor(mail, sentFolder)));
-  syncPhase(({ sentFolder, offer }) => [sentFolder, folderOf(offer.path)]);
+  phase(({ mail, sent }) => move(mail.path, archivePathFor(mail, sent.folder)));
+  syncPhase(({ mail, sent }) => [sent.folder, mail.place.folder]);
 
-  for (const { offer, sender, recipients, copies, mail } of jobs) {
+  for (const { sender, recipients, copies, mail } of jobs) {
     outcomes.push({
       kind: "delivered",
-      path: offer.path,
+      path: mail.path,
       sender,
       recipients,
       newCopies: copies.length,

@@ -1,19 +1,24 @@
 import { statePath } from "../../project/layout.ts";
-import { type Project, type Role, sharingName } from "../../project/project.ts";
+import type { Place } from "../../project/mailbox.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
+import { sharingName } from "../../project/roles.ts";
 import type { Card } from "../../protocol/cards.ts";
 import { HANDOFF_LIMIT, header, identityOf, inboxCopy } from "../../protocol/handoff.ts";
 import { copyName, deliveryName, nameFromHeaders } from "../../protocol/names.ts";
-import { needsApproval, routeOf, senderOf } from "../../protocol/routing.ts";
+import { routeOf, senderOf } from "../../protocol/routing.ts";
 import { instantAfter, parseInstant } from "../../protocol/time.ts";
 import { readCards } from "../../store/board.ts";
 import { CopyIndex, type CopyState, isNameInUse } from "../../store/mail/copies.ts";
-import { freeArchivePath, hasSameText, type Mail, modeOf, readMail } from "../../store/mail/mail.ts";
+import { freeArchivePath } from "../../store/mail/free-paths.ts";
+import type { Mail, MailFile } from "../../store/mail/mail.ts";
+import { hasSameText, modeOf, readMail } from "../../store/mail/mail.ts";
 import { markWorkUnseen } from "../../store/mail/marks.ts";
-import type { Offer } from "../../store/mail/outboxes.ts";
 import { hasVoucher, voucherPath } from "../../store/mail/vouchers.ts";
 import { type NewContent, removeDurably } from "../../system/fs/durable.ts";
 import { exists } from "../../system/fs/read.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
+import { needsApproval } from "../approval/rule.ts";
 import { boardMoveFor } from "../board/moves.ts";
 
 export interface Delivery {
@@ -25,7 +30,7 @@ export interface Delivery {
   /** Only for those who lack one. */
   copies: NewContent[];
   boardMove?: { cards: Card[]; lane: string };
-  sentFolder: string;
+  sent: Place;
 }
 
 export type Plan =
@@ -48,40 +53,40 @@ export class Planner {
     private readonly stillness: Stillness,
   ) {}
 
-  plan(offer: Offer): Plan {
+  plan(offer: MailFile): Plan {
     const { project } = this;
-    const mail = readMail(offer.path);
+    const mail = readMail(offer);
     if (!mail) return { kind: "gone" };
-    const vouched = mail.defect === undefined && hasVoucher(offer.mailbox, mail);
+    const vouched = mail.defect === undefined && hasVoucher(mail);
     const ms = vouched ? 0 : this.stillness.remaining(offer.path);
     if (ms > 0) return { kind: "wait", ms };
     // It may have grown between the read and the look that found it still.
-    const settled = vouched ? mail : readMail(offer.path);
+    const settled = vouched ? mail : readMail(offer);
     if (!settled) return { kind: "gone" };
     if (settled.defect !== undefined) return { kind: "fail", reason: `the file ${settled.defect}` };
     if (settled.stats.size > HANDOFF_LIMIT)
       return { kind: "fail", reason: "the file is larger than the limit of 8 MiB" };
 
     const route = routeOf(settled.handoff, project.roles);
-    if (route.fault === undefined) return this.planRouted(offer, settled, vouched, route.recipients);
+    if (route.fault === undefined) return this.planRouted(settled, vouched, route.recipients);
     // The launcher rewrites roles.tsv in place, and half a table must not fail good mail.
     const rolesMs = this.stillness.remaining(statePath(project.root, "roles"));
     return rolesMs > 0 ? { kind: "wait", ms: rolesMs } : { kind: "fail", reason: route.fault };
   }
 
-  private planRouted(offer: Offer, mail: Mail, vouched: boolean, recipients: Role[]): Plan {
+  private planRouted(mail: Mail, vouched: boolean, recipients: Role[]): Plan {
     const { project } = this;
     const { handoff } = mail;
     const sender = senderOf(handoff, project.roles);
-    const sentFolder = (sender?.mailbox ?? offer.mailbox).folder("sent");
+    const sent = (sender ?? mail.place).mailbox.place("sent");
     const name = deliveryName(mail.name, handoff);
     const identity = identityOf(handoff);
-    const isFirstOffer = vouched && !exists(`${sentFolder}/${mail.name}`);
+    const isFirstOffer = vouched && !exists(`${sent.folder}/${mail.name}`);
     // This may be a second name for a file that still has its voucher, and whose first offer would then be a repeat.
     for (const mailbox of vouched ? [] : new Set([project.mailbox, sender?.mailbox ?? project.mailbox])) {
       removeDurably(voucherPath(mailbox, nameFromHeaders(handoff)));
     }
-    const states = recipients.map((role) => this.copyStateOf(role, mail, name, isFirstOffer, sentFolder));
+    const states = recipients.map((role) => this.copyStateOf(role, mail, name, isFirstOffer, sent));
     const existing = states.flatMap((state) => (state.kind === "has" ? [state.copy] : []));
     if (existing.length === 0 && needsApproval(handoff, project)) return { kind: "hold", mail, hasVoucher: vouched };
 
@@ -94,7 +99,7 @@ export class Planner {
     const copies = recipients.flatMap((role, index): NewContent[] => {
       const state = states[index];
       if (!state || state.kind === "has") return [];
-      const path = state.kind === "cut" ? state.path : role.mailbox.file("inbox/new", state.freeName);
+      const path = state.kind === "cut" ? state.stump.path : role.mailbox.file("inbox/new", state.freeName);
       return [{ path, text: inboxCopy(handoff, { recipient: role.name, enqueued_at }), mode: modeOf(mail) }];
     });
     const promises = [identity, ...copies.map(({ path }) => path.toLowerCase())];
@@ -104,19 +109,19 @@ export class Planner {
 
     const boardMove =
       move && move.fault === undefined
-        ? { ...move, cards: stillToMove(move.cards, existing, mail, sentFolder) }
+        ? { ...move, cards: stillToMove(move.cards, existing, mail, sent.folder) }
         : undefined;
     for (const card of boardMove?.cards ?? []) this.movedCards.add(card);
-    return { kind: "deliver", mail, hasVoucher: vouched, sender, recipients, copies, boardMove, sentFolder };
+    return { kind: "deliver", mail, hasVoucher: vouched, sender, recipients, copies, boardMove, sent };
   }
 
-  private copyStateOf(role: Role, mail: Mail, name: string, isFirstOffer: boolean, sentFolder: string): CopyState {
+  private copyStateOf(role: Role, mail: Mail, name: string, isFirstOffer: boolean, sent: Place): CopyState {
     const freeName = copyName(name, sharingName(role));
     if (isFirstOffer && !isNameInUse(role, freeName)) return { kind: "lacks", freeName };
     const index = this.indexes.get(role) ?? new CopyIndex(role);
     this.indexes.set(role, index);
-    const state = index.stateOf(mail, name, sentFolder);
-    if (state.kind === "cut") markWorkUnseen(role, state.path);
+    const state = index.stateOf(mail, name, sent);
+    if (state.kind === "cut") markWorkUnseen(state.stump);
     return state;
   }
 }

@@ -1,11 +1,20 @@
-import { type Project, type Role, sharingName } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
+import { sharingName } from "../../project/roles.ts";
 import { hasGeneratedBody, isCutOff } from "../../protocol/bodies.ts";
 import { header, inboxCopy } from "../../protocol/handoff.ts";
-import { copyName, deliveryName, idInName, withoutAttempt, withoutPrefixes } from "../../protocol/names.ts";
+import {
+  copyName,
+  deliveryName,
+  idInName,
+  withoutAttempt,
+  withoutPrefixes,
+  withoutSharing,
+} from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
 import { instantAfter } from "../../protocol/time.ts";
 import { isStumpOf } from "../../store/mail/copies.ts";
-import { type BrokenMail, type Mail, modeOf, readSoundMail } from "../../store/mail/mail.ts";
+import { type BrokenMail, fileIn, type Mail, modeOf, readSoundMail } from "../../store/mail/mail.ts";
 import { markWorkUnseen } from "../../store/mail/marks.ts";
 import { scanOutboxes } from "../../store/mail/outboxes.ts";
 import { setAside } from "../../store/mail/set-aside.ts";
@@ -16,14 +25,12 @@ import { exists } from "../../system/fs/read.ts";
 function originalOfStump(project: Project, role: Role, copy: Mail | BrokenMail): Mail | undefined {
   if (!copy.handoff) return undefined;
   const name = withoutAttempt(withoutPrefixes(copy.name));
-  const names = new Set([name, name.replace(`_for_${role.name}.`, "."), `${header(copy.handoff, "id")}.handoff`]);
+  const names = new Set([name, withoutSharing(name, role.name), `${header(copy.handoff, "id")}.handoff`]);
   const sender = senderOf(copy.handoff, project.roles);
   const mailboxes = sender ? [...new Set([sender.mailbox, project.mailbox])] : project.mailboxes;
-  const offered = scanOutboxes(mailboxes)
-    .offers.filter((offer) => names.has(offer.name))
-    .map((offer) => offer.path);
-  const sent = mailboxes.flatMap((mailbox) => [...names].map((known) => mailbox.file("sent", known)));
-  const delivered = readSoundMail(sent.filter(exists));
+  const offered = scanOutboxes(mailboxes).offers.filter((offer) => names.has(offer.name));
+  const sent = mailboxes.flatMap((mailbox) => [...names].map((known) => fileIn(mailbox.place("sent"), known)));
+  const delivered = readSoundMail(sent.filter(({ path }) => exists(path)));
   return [...readSoundMail(offered), ...delivered].find((original) => {
     const expected = deliveryName(original.name, original.handoff);
     const isItsName = [expected, copyName(expected, sharingName(role))].includes(name);
@@ -49,11 +56,16 @@ export function damageOf(project: Project, role: Role, copy: Mail | BrokenMail):
 /** Rebuilds a damaged inbox file from its original, or else sets it aside. Says which. */
 export function repairCopy(role: Role, copy: Mail | BrokenMail, { defect, original }: Damage): string {
   if (!original) {
-    const kept = setAside(copy.path, role.mailbox, "set_aside", `${copy.name} ${defect}, and no original was found`);
+    const kept = setAside(
+      copy.path,
+      copy.place.mailbox,
+      "set_aside",
+      `${copy.name} ${defect}, and no original was found`,
+    );
     return `${copy.name} ${defect}. It was set aside as ${kept}.`;
   }
   const enqueued_at = instantAfter(header(original.handoff, "created_at"), Date.now());
-  markWorkUnseen(role, copy.path);
+  markWorkUnseen(copy);
   writeDurably(copy.path, inboxCopy(original.handoff, { recipient: role.name, enqueued_at }), modeOf(original));
   return `${copy.name} ${defect}. It was rebuilt from ${original.path}.`;
 }

@@ -1,12 +1,12 @@
 import { statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
-import { cardFor } from "../../protocol/cards.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { type AuditCandidate, isSameCandidate } from "../../protocol/formats/audit-record.ts";
 import { recording, recordsOf, removalOf, sha256, withAuditLock } from "../../store/audit-records.ts";
-import { readCards } from "../../store/board.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { listNames } from "../../system/fs/read.ts";
+import { auditCountStep } from "../board/audit-count.ts";
 import type { Outgoing } from "./outgoing.ts";
 
 function candidateOf(sender: Role, outgoing: Outgoing, draftText: string): AuditCandidate {
@@ -25,11 +25,6 @@ function candidateOf(sender: Role, outgoing: Outgoing, draftText: string): Audit
     "non-forwarding": headers["non-forwarding"] !== undefined,
     "draft-fingerprint": sha256(draftText),
   };
-}
-
-export function auditCountStep(root: string, taskKey: string | undefined, task?: string): Step[] {
-  const card = cardFor(readCards(root) ?? [], taskKey, task);
-  return card ? [{ do: "cards", changes: [{ edit: card.id, set: { audits: card.audits + 1 } }] }] : [];
 }
 
 /**
@@ -56,8 +51,8 @@ export function throughAuditGate<T>(
 }
 
 /** Any other call in between, a note or a refused draft, means that the audit must be done again. */
-export function cancelChallenge(project: Project, sender: Role): void {
+export async function cancelChallenge(project: Project, sender: Role): Promise<void> {
   const { root } = project;
   if (!listNames(statePath(root, "audits")).includes(sha256(sender.name))) return;
-  withQueue(root, () => withAuditLock(root, () => takeSteps(root, removalOf(recordsOf(root, sender.name)))));
+  await withQueue(root, () => withAuditLock(root, () => takeSteps(root, removalOf(recordsOf(root, sender.name)))));
 }

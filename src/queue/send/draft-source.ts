@@ -1,33 +1,48 @@
 import { resolve } from "@std/path";
-import type { Project, Role } from "../../project/project.ts";
+import type { WorkerContext } from "../../project/context.ts";
+import type { Draft } from "../../protocol/draft.ts";
 import { DRAFT_LIMIT, type DraftField, parseDraft } from "../../protocol/draft.ts";
-import { isFolder } from "../../store/mail/mail.ts";
 import { Failure } from "../../system/failure.ts";
-import { readStandardInput, readTextFile, realPath } from "../../system/fs/read.ts";
-import { oneLine } from "../../text/wording.ts";
-import { type DraftSource, invalidDraft } from "./outgoing.ts";
+import type { TextOrDefect } from "../../system/fs/read.ts";
+import { isFolder, readTextFile, realPath } from "../../system/fs/read.ts";
+import type { Problem } from "../../text/wording.ts";
+import { describeProblem, oneLine } from "../../text/wording.ts";
 
-function fromText(label: string, content: ReturnType<typeof readStandardInput>, path?: string): DraftSource {
+/** A draft and where it came from. */
+export interface DraftSource {
+  draft: Draft;
+  text: string;
+  /** How messages name it. */
+  label: string;
+  /** Its path, if it is a file. */
+  path?: string;
+}
+
+export function invalidDraft(label: string, problems: Problem[]): Failure {
+  const sorted = problems.toSorted((a, b) => (a.line ?? Number.MAX_VALUE) - (b.line ?? Number.MAX_VALUE));
+  const errors = sorted.map((problem) => `- ${describeProblem(problem)}`);
+  const lines = [`HANDOFF INVALID: ${label}`, "", "Errors:", ...errors, "", "Nothing was queued."];
+  return new Failure("refused", "HANDOFF_INVALID", lines.join("\n"), { problems: sorted });
+}
+
+export function draftFromText(label: string, content: TextOrDefect, path?: string): DraftSource {
   if (content.defect !== undefined) throw invalidDraft(label, [{ message: `The draft ${content.defect}.` }]);
   return { draft: parseDraft(content.text), text: content.text, label, path };
 }
 
-export function draftFromStandardInput(): DraftSource {
-  return fromText("(standard input)", readStandardInput(DRAFT_LIMIT));
-}
-
-export function draftFromFile(project: Project, sender: Role, given: string): DraftSource {
+/** `given` is the path as it was typed, in `folder`. */
+export function draftFromFile({ project, worker: sender }: WorkerContext, folder: string, given: string): DraftSource {
   const label = oneLine(given);
-  const path = resolve(process.cwd(), given);
+  const path = resolve(folder, given);
   const content = isFolder(path) ? undefined : readTextFile(path, DRAFT_LIMIT, "follow");
   if (!content) throw new Failure("environment", "no-draft", `Draft file not found: ${label}`);
   const real = realPath(path);
-  if (project.profile.draftsInTmp && !real.startsWith(`${realPath(`${sender.worktree}/tmp`)}/`)) {
+  if (project.profile.draft.inTmp && !real.startsWith(`${realPath(`${sender.worktree}/tmp`)}/`)) {
     const message = `Draft must live in ./tmp/ in the assigned worktree; got ${label}. Move it to ${sender.worktree}/tmp/.`;
     throw new Failure("environment", "draft-outside-tmp", message);
   }
   // What is deleted on success is the name that was given: a link, not the file it points at.
-  return fromText(label, content, path);
+  return draftFromText(label, content, path);
 }
 
 /** The type follows from the flags: a note has a message and nothing of a git handoff's. */

@@ -1,7 +1,8 @@
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { commitOf, recipientsOf, taskKeyOf } from "../../protocol/fields.ts";
-import { waitingNames, workInProcess } from "../../store/mail/inbox.ts";
-import { gitHandoffsFrom, heldPaths, offersNear } from "../../store/mail/outboxes.ts";
+import { copiesIn } from "../../store/mail/inbox.ts";
+import { gitHandoffsFrom, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
 
 export interface Sending {
   recipients: string[];
@@ -13,12 +14,9 @@ export interface Sending {
 export function liveDuplicates(project: Project, sender: Role, { recipients, taskKey, commit }: Sending): string[] {
   const inboxes = project.roles
     .filter((role) => recipients.includes(role.name))
-    .flatMap((role) => [
-      ...waitingNames(role).map((name) => role.mailbox.file("inbox/new", name)),
-      ...workInProcess(role).flatMap((work) => work.files),
-    ]);
+    .flatMap((role) => [...copiesIn(role, "inbox/new"), ...copiesIn(role, "inbox/in_process")]);
   const wanted = recipients.toSorted().join();
-  return gitHandoffsFrom(project, sender, [...offersNear(project, sender), ...heldPaths(project), ...inboxes])
+  return gitHandoffsFrom(project, sender, [...offersNear(project, sender), ...heldFiles(project), ...inboxes])
     .filter(
       ({ handoff }) =>
         commitOf(handoff)?.startsWith(commit) &&

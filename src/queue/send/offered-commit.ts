@@ -1,29 +1,32 @@
+import type { WorkerContext } from "../../project/context.ts";
+import { ownCheckout } from "../../project/context.ts";
 import { refuseLostWorktree } from "../../project/lost-worktree.ts";
-import type { Project, Role } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
 import { COMMIT_DIGITS, isCommitHash } from "../../protocol/fields.ts";
 import type { Request } from "../../protocol/request.ts";
 import { Failure } from "../../system/failure.ts";
+import type { Checkout } from "../../system/git/git.ts";
 import { changedFiles, isAncestor, locateCommit, type TreeStatus, treeStatus } from "../../system/git/git.ts";
 import { isMidMerge } from "../../system/git/layout.ts";
-import { oneLine, quoted } from "../../text/wording.ts";
+import { firstFew, oneLine, quoted } from "../../text/wording.ts";
 
 /** Untracked folders that the swarm itself fills, which an agent must not be told to commit. */
 const SWARM_FILES = /^(\.swarmforge|\.worktrees|swarmforge|tasks|tmp)\//;
 
 /** The commit that a git handoff offers, as stored; undefined if the draft names none that exists. */
 export function offeredCommit(
-  project: Project,
-  sender: Role,
+  context: WorkerContext,
   request: Request,
   draftPath: string | undefined,
 ): string | undefined {
+  const { project, worker: sender } = context;
   refuseLostWorktree(project, sender);
-  const status = treeStatus(sender.worktree);
+  const status = treeStatus(ownCheckout(context));
   const head = status.head.slice(0, COMMIT_DIGITS);
   request.notices.push(...uncommittedNotice(sender, status, draftPath));
   const typed = request.commit;
   const namesHead = !typed || (isCommitHash(typed.hash) && status.head.startsWith(typed.hash));
-  if (namesHead || project.profile.alwaysHead) {
+  if (namesHead || project.profile.draft.alwaysHead) {
     if (!namesHead) request.notices.push(`The commit sent is HEAD (${head}), not ${quoted(typed.hash)}.`);
     if (isMidMerge(sender.worktree)) {
       request.problems.push({
@@ -32,7 +35,7 @@ export function offeredCommit(
     }
     return head;
   }
-  const found = locateCommit(sender.worktree, typed.hash);
+  const found = locateCommit(ownCheckout(context), typed.hash);
   if (!found) {
     const message = `Header 'commit' must name exactly one commit; '${typed.hash}' does not in ${sender.worktree}. Write HEAD, or a hash from git log.`;
     request.problems.push({ line: typed.line, message });
@@ -44,24 +47,27 @@ export function offeredCommit(
   return found?.hash.slice(0, COMMIT_DIGITS);
 }
 
-function uncommittedNotice(sender: Role, { changed, untracked }: TreeStatus, draftPath: string | undefined): string[] {
+function uncommittedNotice(
+  sender: Worker,
+  { changed, untracked }: TreeStatus,
+  draftPath: string | undefined,
+): string[] {
   const isDraft = (path: string): boolean => draftPath?.startsWith(`${sender.worktree}/${path}`) ?? false;
   const edited = changed.filter((path) => !path.startsWith("swarmforge/scripts/"));
   const paths = [...edited, ...untracked.filter((path) => !SWARM_FILES.test(path) && !isDraft(path))];
   if (paths.length === 0) return [];
-  const list = paths.slice(0, 3).map(oneLine).join(", ") + (paths.length > 3 ? ` and ${paths.length - 3} more` : "");
-  return [`Your uncommitted changes are not included: ${list}.`];
+  return [`Your uncommitted changes are not included: ${oneLine(firstFew(paths, 3))}.`];
 }
 
-export function checkDescent(sender: Role, commit: string, base: string, request: Request): void {
-  if (isCommitHash(base) && isAncestor(sender.worktree, base, commit)) return;
+export function checkDescent(checkout: Checkout, commit: string, base: string, request: Request): void {
+  if (isCommitHash(base) && isAncestor(checkout, base, commit)) return;
   const message = `Result commit ${commit} is not a descendant of task base ${oneLine(base)}. Merge that base, then submit again.`;
   request.problems.push({ message });
 }
 
 /** The files that the commit adds or changes. A comma or control character in a path is percent-encoded. */
-export function artifactsOf(sender: Role, commit: string, base: string | undefined): string[] {
-  const changes = changedFiles(sender.worktree, commit, base);
+export function artifactsOf(checkout: Checkout, commit: string, base: string | undefined): string[] {
+  const changes = changedFiles(checkout, commit, base);
   if (changes.length === 0) {
     const message = `Result commit ${commit} has no changed files${base ? ` since task base ${base}` : ""}. Commit your work, then submit again.`;
     throw new Failure("environment", "no-changes", message);

@@ -1,30 +1,23 @@
+import type { WorkerContext } from "../../project/context.ts";
+import { ownCheckout } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { gitBody, noteBody } from "../../protocol/bodies.ts";
-import type { Draft } from "../../protocol/draft.ts";
 import { isNonForwarding } from "../../protocol/fields.ts";
 import { composeHandoff, HANDOFF_LIMIT, header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import { submitId, submitName } from "../../protocol/names.ts";
 import { interpretDraft, type Request } from "../../protocol/request.ts";
-import { reverseRecipients } from "../../protocol/routing.ts";
 import { instant } from "../../protocol/time.ts";
-import { describeAmbiguity, itemsOf, type Work } from "../../store/mail/inbox.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen } from "../../store/mail/marks.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { describeAmbiguity, itemsOf } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
 import { exists } from "../../system/fs/read.ts";
-import { describeProblem, type Problem } from "../../text/wording.ts";
-
-/** A draft and where it came from. */
-export interface DraftSource {
-  draft: Draft;
-  text: string;
-  /** How messages name it. */
-  label: string;
-  /** Its real path, if it is a file. */
-  path?: string;
-}
+import type { DraftSource } from "./draft-source.ts";
+import { invalidDraft } from "./draft-source.ts";
 
 /** A handoff that has passed every check but those that need the queue locked. */
 export interface Outgoing {
@@ -33,58 +26,47 @@ export interface Outgoing {
   notices: string[];
 }
 
-export function invalidDraft(label: string, problems: Problem[]): Failure {
-  const sorted = problems.toSorted((a, b) => (a.line ?? Number.MAX_VALUE) - (b.line ?? Number.MAX_VALUE));
-  const lines = [
-    `HANDOFF INVALID: ${label}`,
-    "",
-    "Errors:",
-    ...sorted.map((problem) => `- ${describeProblem(problem)}`),
-  ];
-  return new Failure("refused", "HANDOFF_INVALID", [...lines, "", "Nothing was queued."].join("\n"), {
-    problems: sorted,
-  });
-}
-
 /** Fails with all of the draft's problems at once. */
 export async function prepareOutgoing(
-  project: Project,
-  sender: Role,
+  context: WorkerContext,
   source: DraftSource,
   inProcess: Work[],
 ): Promise<Outgoing> {
+  const { project } = context;
+  const sender = context.worker.role;
   const request = interpretDraft(source.draft, project.roles, project.profile);
   const current = inProcess.flatMap(itemsOf);
   const { type, recipients, priority, message, problems, notices } = request;
-  const git = type === "git_handoff" ? await gitHeaders(project, sender, source, request, inProcess, current) : {};
+  const git = type === "git_handoff" ? await gitHeaders(context, source, request, inProcess, current) : {};
   if (problems.length > 0) throw invalidDraft(source.label, problems);
   const follows = current.flatMap(({ handoff }) => header(handoff, "id") ?? []).join(",") || undefined;
   return { recipients, headers: { from: sender.name, priority, type, message, follows, ...git }, notices };
 }
 
 async function gitHeaders(
-  project: Project,
-  sender: Role,
+  context: WorkerContext,
   source: DraftSource,
   request: Request,
   inProcess: Work[],
   current: Mail[],
 ): Promise<OwnedBy<"submit">> {
-  const { profile, roles } = project;
-  if (profile.completesOnSend && inProcess.some((work) => isUnseen(sender, work.path))) {
+  const { project } = context;
+  const { profile, pipeline } = project;
+  const sender = context.worker.role;
+  if (profile.send.completes && inProcess.some(isUnseen)) {
     const message =
       "Nothing was queued: you hold work that you have not been shown, and sending would complete it. First run: swarmforge claim";
     throw new Failure("refused", "work-unseen", message);
   }
-  if (profile.propagates && current.some(({ handoff }) => isNonForwarding(handoff))) {
+  if (profile.send.propagates && current.some(({ handoff }) => isNonForwarding(handoff))) {
     const message =
       "Current inbound handoff is non-forwarding; do not send a git_handoff. When it is merged, run: swarmforge complete";
     throw new Failure("environment", "non-forwarding", message);
   }
   const { artifactsOf, checkDescent, offeredCommit } = await import("./offered-commit.ts");
-  const commit = offeredCommit(project, sender, request, source.path);
+  const commit = offeredCommit(context, request, source.path);
   const plain = { role: sender.name, task: request.task, task_id: request.taskId, commit };
-  if (!profile.tracksTasks && request.task && exists(statePath(project.root, "cards"))) {
+  if (!profile.send.tracksTasks && request.task && exists(statePath(project.root, "cards"))) {
     const fault = (await import("./task-identity.ts")).missingCardNotice(
       project,
       request.taskId ?? request.task,
@@ -92,7 +74,7 @@ async function gitHeaders(
     );
     request.notices.push(...fault);
   }
-  if (!profile.tracksTasks || commit === undefined) return plain;
+  if (!profile.send.tracksTasks || commit === undefined) return plain;
 
   if (inProcess.length > 1)
     request.problems.push({
@@ -105,24 +87,24 @@ async function gitHeaders(
     request,
   );
   const base = current[0] && header(current[0].handoff, "task_base_commit");
-  if (base) checkDescent(sender, commit, base, request);
+  if (base) checkDescent(ownCheckout(context), commit, base, request);
   if (request.problems.length > 0) return plain;
   return {
     ...plain,
     task,
     task_id: taskId,
-    artifacts: artifactsOf(sender, commit, base).join(",") || undefined,
+    artifacts: artifactsOf(ownCheckout(context), commit, base).join(",") || undefined,
     task_base_commit: base,
     carries: carries.length > 0 ? JSON.stringify(carries) : undefined,
-    "non-forwarding": profile.propagates && sender === roles.at(-1) ? "true" : undefined,
+    "non-forwarding": profile.send.propagates && sender === pipeline.last ? "true" : undefined,
   };
 }
 
 /** The forward file, then any reverse copies. */
 export function partsOf(project: Project, sender: Role, outgoing: Outgoing): Outgoing[] {
-  const reverses = outgoing.headers.commit !== undefined && project.profile.propagates;
+  const reverses = outgoing.headers.commit !== undefined && project.profile.send.propagates;
   const headers: OwnedBy<"submit"> = { ...outgoing.headers, priority: "00", "non-forwarding": "true" };
-  const copies = reverses ? reverseRecipients(sender, project.roles) : [];
+  const copies = reverses ? project.pipeline.reverseRecipients(sender) : [];
   return [outgoing, ...copies.map(({ name }) => ({ ...outgoing, recipients: [name], headers }))];
 }
 
@@ -135,7 +117,7 @@ export function composeFile(
   const { from = "", priority = "", commit, message = "" } = headers;
   const id = submitId(at, sequence, from);
   const body = commit
-    ? gitBody(from, commit, project.profile.structuredBody, headers["non-forwarding"] !== undefined)
+    ? gitBody(from, commit, project.profile.send.structuredBody, headers["non-forwarding"] !== undefined)
     : noteBody(message);
   const text = composeHandoff({ ...headers, id, to: recipients.join(","), created_at: instant(at) }, body);
   if (Buffer.byteLength(text) > HANDOFF_LIMIT) {

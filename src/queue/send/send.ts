@@ -1,19 +1,25 @@
-import { type Project, postingMailbox, type Role } from "../../project/project.ts";
+import type { WorkerContext } from "../../project/context.ts";
+import type { Project } from "../../project/project.ts";
+import { postingMailbox } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { parseHandoff } from "../../protocol/handoff.ts";
-import { needsApproval } from "../../protocol/routing.ts";
-import { daemonInfo } from "../../store/daemon-state.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
-import { isOurDaemonRunning, withQueue } from "../../store/locks.ts";
-import { currentWork, type Work } from "../../store/mail/inbox.ts";
+import { withQueue } from "../../store/locks.ts";
 import { isUnseen, markOnward } from "../../store/mail/marks.ts";
 import { takeSequences } from "../../store/mail/sequence.ts";
-import { bestEffort, errorMessage, Failure } from "../../system/failure.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { currentWork } from "../../store/mail/work.ts";
+import { errorMessage, Failure } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { exists } from "../../system/fs/read.ts";
+import { needsApproval } from "../approval/rule.ts";
 import { type Completion, planCompletion } from "../work/complete-work.ts";
+import type { DraftSource } from "./draft-source.ts";
+import { invalidDraft } from "./draft-source.ts";
 import { liveDuplicates } from "./duplicates.ts";
-import { composeFile, type DraftSource, invalidDraft, type Outgoing, partsOf, prepareOutgoing } from "./outgoing.ts";
+import type { Outgoing } from "./outgoing.ts";
+import { composeFile, partsOf, prepareOutgoing } from "./outgoing.ts";
 
 export interface Queued {
   outcome: "queued";
@@ -23,26 +29,25 @@ export interface Queued {
   completion?: Completion;
 }
 
-export type SubmitResult = { notices: string[] } & (
+export type SendResult = { notices: string[] } & (
   | Queued
   | { outcome: "audit-required"; taskId: string; commit: string }
   | { outcome: "valid"; text: string }
 );
 
 /** Validates a draft and, unless `dryRun`, queues it and deletes its file. */
-export async function submit(
-  project: Project,
-  sender: Role,
-  source: DraftSource,
-  dryRun: boolean,
-): Promise<SubmitResult> {
+export async function sendDraft(context: WorkerContext, source: DraftSource, dryRun: boolean): Promise<SendResult> {
+  const { project, worker } = context;
   const { root, profile } = project;
-  const gate = profile.auditGate && !dryRun ? await import("./audit-gate.ts") : undefined;
+  const sender = worker.role;
+  const gate = profile.send.auditGate && !dryRun ? await import("./audit-gate.ts") : undefined;
   try {
     // Where sending completes work, a send that was killed must be finished before the work is looked at.
     const inProcess =
-      profile.completesOnSend && !dryRun ? withQueue(root, () => currentWork(sender)) : currentWork(sender);
-    const outgoing = await prepareOutgoing(project, sender, source, inProcess);
+      profile.send.completes && !dryRun
+        ? await withQueue(root, () => currentWork(worker), context)
+        : currentWork(worker);
+    const outgoing = await prepareOutgoing(context, source, inProcess);
     const { notices, headers } = outgoing;
     const preview = composeFile(project, outgoing, 0, Date.now()).text;
     const holdNotice = needsApproval(parseHandoff(preview), project)
@@ -52,18 +57,19 @@ export async function submit(
       refuseDuplicate(project, sender, source, outgoing);
       return { outcome: "valid", text: preview, notices: [...notices, ...holdNotice] };
     }
-    if (!headers.commit) gate?.cancelChallenge(project, sender);
-    const queued = withQueue(root, () => {
+    if (!headers.commit) await gate?.cancelChallenge(project, sender);
+    const checkThenQueue = (): Queued | "challenged" => {
       refuseDuplicate(project, sender, source, outgoing);
-      const send = (alongside: Step[]): Queued => queue(project, sender, outgoing, inProcess, alongside);
+      const send = (alongside: Step[]): Queued => queue(context, outgoing, inProcess, alongside);
       return gate && headers.commit ? gate.throughAuditGate(project, sender, outgoing, source.text, send) : send([]);
-    });
+    };
+    const queued = await withQueue(root, checkThenQueue, context);
     if (queued === "challenged") {
       return { outcome: "audit-required", taskId: headers.task_id ?? "", commit: headers.commit ?? "", notices };
     }
-    return { ...queued, notices: [...notices, ...holdNotice, ...removeDraft(source), ...(await daemonNotice(root))] };
+    return { ...queued, notices: [...notices, ...holdNotice, ...removeDraft(source)] };
   } catch (error) {
-    if (error instanceof Failure) bestEffort(() => gate?.cancelChallenge(project, sender));
+    if (error instanceof Failure) await gate?.cancelChallenge(project, sender).catch(() => {});
     throw error;
   }
 }
@@ -77,20 +83,20 @@ function refuseDuplicate(project: Project, sender: Role, source: DraftSource, { 
 }
 
 /** The files, the steps `alongside` and any completion happen together or not at all. Call with the queue locked. */
-function queue(project: Project, sender: Role, outgoing: Outgoing, inProcess: Work[], alongside: Step[]): Queued {
-  const [work] = inProcess;
+function queue({ project, worker }: WorkerContext, outgoing: Outgoing, inProcess: Work[], alongside: Step[]): Queued {
+  const [[work], sender] = [inProcess, worker.role];
   const isGit = outgoing.headers.commit !== undefined;
-  const completes = work !== undefined && isGit && project.profile.completesOnSend;
-  if (completes && (!exists(work.path) || isUnseen(sender, work.path))) {
+  const completes = work !== undefined && isGit && project.profile.send.completes;
+  if (completes && (!exists(work.path) || isUnseen(work))) {
     throw new Failure(
       "refused",
       "work-changed",
       "Your current work changed while this was checked. Nothing was queued; submit again.",
     );
   }
-  const finishing = completes ? planCompletion(sender, work) : undefined;
+  const finishing = completes ? planCompletion(work) : undefined;
 
-  const mailbox = postingMailbox(project, sender);
+  const mailbox = postingMailbox(project, worker);
   const parts = partsOf(project, sender, outgoing);
   const isTaken = (name: string): boolean =>
     exists(mailbox.file("outbox", name)) || exists(sender.mailbox.file("sent", name));
@@ -104,7 +110,7 @@ function queue(project: Project, sender: Role, outgoing: Outgoing, inProcess: Wo
   const offers = files.map(({ id, name, text }) => ({ id, text, path: mailbox.file("outbox", name) }));
   const offering = offers.map(({ path, text }): Step => ({ do: "offer", path, text }));
   takeAllOrNone(project.root, [...offering, ...alongside, ...(finishing?.steps ?? [])]);
-  if (work && !finishing) markOnward(sender, work.path, isGit ? files[0]?.name : undefined);
+  if (work && !finishing) markOnward(work, isGit ? files[0]?.name : undefined);
   return {
     outcome: "queued",
     files: offers.map(({ id, path }) => ({ id, path })),
@@ -121,9 +127,4 @@ function removeDraft({ path }: DraftSource): string[] {
       ? [`The draft could not be deleted (${errorMessage(error)}). Do not submit it again.`]
       : [];
   }
-}
-
-export async function daemonNotice(root: string): Promise<string[]> {
-  if (isOurDaemonRunning(root) || (await daemonInfo(root)).running) return [];
-  return ["No daemon is running, so this waits in the outbox. To start one: swarmforge daemon --detach"];
 }

@@ -1,5 +1,6 @@
 import { statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { type Card, cardFor, DONE_LANE } from "../../protocol/cards.ts";
 import { allTaskKeysOf, taskKeyOf } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";

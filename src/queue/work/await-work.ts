@@ -1,5 +1,5 @@
+import type { WorkerContext } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { isHandoffName } from "../../protocol/names.ts";
 import { uptime } from "../../system/clock.ts";
@@ -8,21 +8,22 @@ import { makeFolder } from "../../system/fs/durable.ts";
 import { exists } from "../../system/fs/read.ts";
 import { FolderWatch } from "../../system/fs/watch.ts";
 import { WAITING_FOR_APPROVAL } from "../approval/guard.ts";
-import { type ClaimResult, claim } from "./claim-work.ts";
+import type { ClaimResult } from "./claim-work.ts";
+import { claimWork } from "./claim-work.ts";
 
 const RESCAN_MS = 1000;
 
-/** Claims as soon as there is work and the role is free to take it. Gives nothing after `timeoutMs`. */
-export async function awaitClaim(
-  project: Project,
-  role: Role,
+/** Claims as soon as there is work and the worker is free to take it. Gives nothing after `timeoutMs`. */
+export async function awaitWork(
+  context: WorkerContext,
   forced: ReceiveMode | undefined,
   timeoutMs: number,
 ): Promise<ClaimResult> {
+  const { project, worker, signal } = context;
   const deadline = uptime() + timeoutMs;
-  const folders = [role.mailbox.folder("inbox/new"), role.mailbox.folder("inbox/in_process")];
+  const folders = [worker.role.mailbox.folder("inbox/new"), worker.mailbox.folder("inbox/in_process")];
   for (const folder of folders) makeFolder(folder);
-  const watch = new FolderWatch(isHandoffName);
+  const watch = new FolderWatch(isHandoffName, signal);
   const notices = new Set<string>();
   try {
     for (;;) {
@@ -31,7 +32,7 @@ export async function awaitClaim(
       }
       // Armed before looking, so that nothing can arrive unnoticed in between.
       watch.arm([...folders, statePath(project.root, "held")]);
-      const result = await claim(project, role, forced).catch((error): ClaimResult => {
+      const result = await claimWork(context, forced).catch((error): ClaimResult => {
         if (errorCode(error) !== WAITING_FOR_APPROVAL) throw error;
         return { notices: ["Waited for the operator's decision on your last git handoff."] };
       });

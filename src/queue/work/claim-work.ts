@@ -1,16 +1,21 @@
-import type { Project, Role } from "../../project/project.ts";
+import type { WorkerContext } from "../../project/context.ts";
+import { ownCheckout } from "../../project/context.ts";
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
 import { COMMIT_DIGITS } from "../../protocol/fields.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { withQueue } from "../../store/locks.ts";
-import { soleWork, stateFailure, type Work, waitingNames } from "../../store/mail/inbox.ts";
+import { waitingNames } from "../../store/mail/inbox.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen, markSeen } from "../../store/mail/marks.ts";
+import type { Work } from "../../store/mail/work.ts";
 import { sleep } from "../../system/clock.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { Stillness } from "../../system/fs/stillness.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 import { plural } from "../../text/wording.ts";
 import { letOwnMailLeave, refuseWhileHeld } from "../approval/guard.ts";
+import { stateFailure } from "../refusal.ts";
 import { receiveCommits } from "./inbound-commits.ts";
 import { hasForwarded } from "./progress.ts";
 import {
@@ -23,7 +28,7 @@ import {
   takeMail,
   workAfterTidying,
 } from "./take-mail.ts";
-import { receiveModeOf, refuseOtherShape } from "./work-shape.ts";
+import { receiveModeOf, refuseOtherShape, soleWork } from "./work-shape.ts";
 
 /** Work to print. Call `acknowledge` once it has been printed: only then is it the agent's. */
 export interface Claimed {
@@ -39,26 +44,27 @@ export interface ClaimResult {
 
 const STILLNESS_WAITS = 6;
 
-/** Takes the role's next work, or gives back what it holds. Without `forced`, work of either shape resumes. */
-export async function claim(project: Project, role: Role, forced?: ReceiveMode): Promise<ClaimResult> {
-  const mode = forced ?? receiveModeOf(role);
-  const taking: Taking = { project, role, notices: [], stillness: new Stillness() };
-  if (project.profile.waitsForApproval) await letOwnMailLeave(project, role);
-  let baseKnown = !project.profile.tracksTasks || !gitFolderOf(role.worktree);
+/** Takes the worker's next work, or gives back what it has. Without `forced`, work of either shape resumes. */
+export async function claimWork(context: WorkerContext, forced?: ReceiveMode): Promise<ClaimResult> {
+  const { project, worker } = context;
+  const mode = forced ?? receiveModeOf(worker.role);
+  const taking: Taking = { project, worker, notices: [], stillness: new Stillness() };
+  if (project.profile.claim.waitsForApproval) await letOwnMailLeave(project, worker);
+  let baseKnown = !project.profile.send.tracksTasks || !gitFolderOf(worker.worktree);
   for (let waits = 0; ; ) {
     try {
-      const claimed = withQueue(project.root, () => takeOrResume(taking, mode, forced, baseKnown));
+      const claimed = await withQueue(project.root, () => takeOrResume(taking, mode, forced, baseKnown), context);
       if (claimed !== "needs-base") {
         if (claimed)
           taking.notices.push(
-            ...resumeNotice(project, role, claimed),
-            ...(await receiveCommits(project, role, claimed.items)),
+            ...resumeNotice(project, worker, claimed),
+            ...(await receiveCommits(context, claimed.items)),
           );
         return { claimed, notices: taking.notices };
       }
       // Git must not run under the lock, nor at all when there is nothing to claim.
       const { resolveCommit } = await import("../../system/git/git.ts");
-      taking.base = bestEffort(() => resolveCommit(role.worktree, "HEAD"))?.slice(0, COMMIT_DIGITS);
+      taking.base = bestEffort(() => resolveCommit(ownCheckout(context), "HEAD"))?.slice(0, COMMIT_DIGITS);
       baseKnown = true;
     } catch (error) {
       if (!(error instanceof NotStillYet)) throw error;
@@ -68,9 +74,9 @@ export async function claim(project: Project, role: Role, forced?: ReceiveMode):
   }
 }
 
-/** Resumed work had no mark when it was read. Any that it has now is a rejection's, which was not printed. */
-export function acknowledge(role: Role, { work, resumed }: Claimed): void {
-  if (!resumed) markSeen(role, work.path);
+/** Resumed work had no mark when it was read. If it has one now, a rejection made it since, and that is yet to be shown. */
+export function acknowledge({ work, resumed }: Claimed): void {
+  if (!resumed) markSeen(work);
 }
 
 function takeOrResume(
@@ -79,22 +85,22 @@ function takeOrResume(
   forced: ReceiveMode | undefined,
   baseKnown: boolean,
 ): Claimed | undefined | "needs-base" {
-  const { project, role } = taking;
-  const read = (work: Work): Mail[] => work.files.flatMap((path) => servable(taking, path) ?? []);
-  const inProcess = workAfterTidying(role);
+  const { project, worker } = taking;
+  const read = (work: Work): Mail[] => work.files.flatMap((file) => servable(taking, file) ?? []);
+  const inProcess = workAfterTidying(worker);
   refuseOtherShape("claim", inProcess, forced);
   const current = soleWork(inProcess);
   const items = current ? read(current) : [];
   if (current && items.length > 0) {
     // Only now, as reading the files may have repaired one and so marked the work.
-    const unseen = isUnseen(role, current.path);
+    const unseen = isUnseen(current);
     const unstamped = unseen ? items.filter(lacksStamp) : [];
     if (unstamped.length === 0) return { work: current, items, resumed: !unseen };
     if (!baseKnown) return "needs-base";
     stampLate(taking, unstamped);
     return { work: current, items: read(current), resumed: false };
   }
-  if (current && workAfterTidying(role).length > 0) {
+  if (current && workAfterTidying(worker).length > 0) {
     throw stateFailure(
       "AMBIGUOUS_TASK_STATE",
       "the work in process is still being written.",
@@ -102,7 +108,7 @@ function takeOrResume(
       "Run this command again.",
     );
   }
-  refuseWhileHeld(project, role);
+  refuseWhileHeld(project, worker);
   const mail = nextMail(taking, mode);
   if (mail.length === 0) return undefined;
   if (!baseKnown) return "needs-base";
@@ -110,10 +116,10 @@ function takeOrResume(
   return { work, items: read(work), resumed: false };
 }
 
-function resumeNotice(project: Project, role: Role, { resumed, work }: Claimed): string[] {
+function resumeNotice(project: Project, worker: Worker, { resumed, work }: Claimed): string[] {
   if (!resumed) return [];
-  const waiting = waitingNames(role).length;
-  const forwarded = hasForwarded(project, role, work) ? " and have handed on" : "";
+  const waiting = waitingNames(worker.role).length;
+  const forwarded = hasForwarded(project, worker, work) ? " and have handed on" : "";
   const behind =
     waiting > 0 ? ` ${plural(waiting, "more handoff")} ${waiting === 1 ? "waits" : "wait"} behind it.` : "";
   return [`Resumed work that you already hold${forwarded}.${behind} When it is finished, run: swarmforge complete`];

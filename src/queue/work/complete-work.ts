@@ -1,18 +1,25 @@
-import type { Project, Role } from "../../project/project.ts";
+import type { Mailbox, Place } from "../../project/mailbox.ts";
+import { innerPlace } from "../../project/mailbox.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role, Worker } from "../../project/roles.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import { instantAfter, parseInstant } from "../../protocol/time.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
-import { withQueue } from "../../store/locks.ts";
-import { itemsOf, soleWork, type Work, waitingNames, workName } from "../../store/mail/inbox.ts";
-import { freeInboxPath, handoffsIn, type Mail, nameOf, readMail, readSoundMail } from "../../store/mail/mail.ts";
+import { freeInboxPath } from "../../store/mail/free-paths.ts";
+import { waitingNames } from "../../store/mail/inbox.ts";
+import type { Mail, MailFile } from "../../store/mail/mail.ts";
+import { mailIn, pathsOf, readMail, readSoundMail } from "../../store/mail/mail.ts";
 import { isUnseen } from "../../store/mail/marks.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { itemsOf } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
+import { nameOf } from "../../system/fs/paths.ts";
 import { exists, listNames } from "../../system/fs/read.ts";
 import { damageOf } from "../deliver/repair-copy.ts";
 import { workAfterTidying } from "./take-mail.ts";
-import { receiveModeOf, refuseOtherShape } from "./work-shape.ts";
+import { receiveModeOf, refuseOtherShape, soleWork } from "./work-shape.ts";
 
 /** Where finished work now lies. */
 export interface Completion {
@@ -25,53 +32,57 @@ function latest(items: Mail[], name: "dequeued_at" | "completed_at"): string | u
   return times.sort((a, b) => (parseInstant(a) ?? 0) - (parseInstant(b) ?? 0)).at(-1);
 }
 
-/** Whether `completed/` holds the other half of this batch, rather than an earlier batch of the same name. */
-export function isSplitBatch(role: Role, work: Work): boolean {
-  const twin = role.mailbox.file("inbox/completed", workName(work));
-  if (!work.isBatch || !exists(twin)) return false;
-  const finishedAt = parseInstant(latest(readSoundMail(handoffsIn(twin)), "completed_at"));
+export function completedTwinOf(mailbox: Mailbox, batch: string): Place | undefined {
+  return innerPlace(mailbox.place("inbox/completed"), nameOf(batch));
+}
+
+/** Whether `completed/` has the other half of this batch, rather than an earlier batch of the same name. */
+export function isSplitBatch(work: Work): boolean {
+  const twin = completedTwinOf(work.mailbox, work.path);
+  if (!work.isBatch || !twin || !exists(twin.folder)) return false;
+  const finishedAt = parseInstant(latest(readSoundMail(mailIn(twin)), "completed_at"));
   return finishedAt === undefined || (parseInstant(latest(itemsOf(work), "dequeued_at")) ?? 0) <= finishedAt;
 }
 
-/** Stamps, then moves. The move decides it: work that is only stamped is still current, and resumes. */
-export function planCompletion(role: Role, work: Work): { steps: Step[]; completion: Completion } {
-  const completed = role.mailbox.folder("inbox/completed");
+/** Stamps, then moves. Work that is only stamped is still current, and resumes. */
+export function planCompletion(work: Work): { steps: Step[]; completion: Completion } {
+  const [completed, workName] = [work.mailbox.folder("inbox/completed"), nameOf(work.path)];
   const set: OwnedBy<"complete"> = { completed_at: instantAfter(latest(itemsOf(work), "dequeued_at"), Date.now()) };
   if (!work.isBatch) {
-    const to = freeInboxPath(completed, workName(work));
+    const to = freeInboxPath(completed, workName);
     return { steps: [{ do: "move", path: work.path, to, set }], completion: { files: [to] } };
   }
-  const stamp: Step = { do: "stamp", paths: work.files, set };
-  if (!isSplitBatch(role, work)) {
-    const batch = freeInboxPath(completed, workName(work));
-    const files = work.files.map((path) => `${batch}/${nameOf(path)}`);
+  const paths = pathsOf(work.files);
+  const stamp: Step = { do: "stamp", paths, set };
+  if (!isSplitBatch(work)) {
+    const batch = freeInboxPath(completed, workName);
+    const files = work.files.map(({ name }) => `${batch}/${name}`);
     return { steps: [stamp, { do: "move", path: work.path, to: batch }], completion: { files, batch } };
   }
-  const batch = `${completed}/${workName(work)}`;
+  const batch = `${completed}/${workName}`;
   const moves = listNames(work.path)
     .sort()
     .map((name) => ({ do: "move" as const, path: `${work.path}/${name}`, to: freeInboxPath(batch, name) }));
-  const files = moves.filter(({ path }) => work.files.includes(path)).map(({ to }) => to);
+  const files = moves.filter(({ path }) => paths.includes(path)).map(({ to }) => to);
   return { steps: [stamp, ...moves, { do: "remove", path: work.path }], completion: { files, batch } };
 }
 
 /** Finishes the current work. Undefined if the agent was never shown it whole: then it must be printed instead. */
-export function complete(project: Project, role: Role, forced?: ReceiveMode): Completion | undefined {
+export function completeWork(project: Project, worker: Worker, forced?: ReceiveMode): Completion | undefined {
+  const { role } = worker;
   const mode = forced ?? receiveModeOf(role);
-  return withQueue(project.root, () => {
-    const inProcess = workAfterTidying(role);
-    refuseOtherShape("complete", inProcess, forced);
-    const work = soleWork(inProcess);
-    if (!work) throw nothingCurrent(role, mode);
-    const isDamaged = (path: string): boolean => {
-      const mail = readMail(path);
-      return mail !== undefined && damageOf(project, role, mail)?.original !== undefined;
-    };
-    if (isUnseen(role, work.path) || work.files.some(isDamaged)) return undefined;
-    const { steps, completion } = planCompletion(role, work);
-    takeSteps(project.root, steps);
-    return completion;
-  });
+  const inProcess = workAfterTidying(worker);
+  refuseOtherShape("complete", inProcess, forced);
+  const work = soleWork(inProcess);
+  if (!work) throw nothingCurrent(role, mode);
+  const isDamaged = (file: MailFile): boolean => {
+    const mail = readMail(file);
+    return mail !== undefined && damageOf(project, role, mail)?.original !== undefined;
+  };
+  if (isUnseen(work) || work.files.some(isDamaged)) return undefined;
+  const { steps, completion } = planCompletion(work);
+  takeSteps(project.root, steps);
+  return completion;
 }
 
 function nothingCurrent(role: Role, mode: ReceiveMode): Failure {

@@ -1,7 +1,9 @@
+import type { WorkerContext } from "../../project/context.ts";
+import { ownCheckout } from "../../project/context.ts";
 import { refuseLostWorktree } from "../../project/lost-worktree.ts";
-import type { Project, Role } from "../../project/project.ts";
-import { lockMerges } from "../../store/locks.ts";
+import { withMergeLock } from "../../store/locks.ts";
 import { Failure } from "../../system/failure.ts";
+import type { Checkout } from "../../system/git/git.ts";
 import { changeWithGit, isAncestor, missingCommits, resolveCommit } from "../../system/git/git.ts";
 import { isMidMerge } from "../../system/git/layout.ts";
 
@@ -15,17 +17,18 @@ export function goneMessage({ sender, commit }: Inbound): string {
   return `Commit ${commit} from ${sender} is not in this repository, so it cannot be merged. Send ${sender} a note asking for it again, then run: swarmforge complete`;
 }
 
-export function missingAmong(role: Role, inbound: Inbound[]): Inbound[] {
+export function missingAmong(checkout: Checkout, inbound: Inbound[]): Inbound[] {
   const missing =
     missingCommits(
-      role.worktree,
+      checkout,
       inbound.map(({ commit }) => commit),
     ) ?? [];
   return inbound.filter(({ commit }) => missing.includes(commit));
 }
 
 /** Merges exactly that commit, or finds it merged. False if it is gone. A conflict is left for the agent to resolve. */
-export async function merge(worktree: string, { sender, commit }: Inbound): Promise<boolean> {
+export async function mergeCommit(checkout: Checkout, { sender, commit }: Inbound): Promise<boolean> {
+  const worktree = checkout.folder;
   // --ff and --commit are git's defaults, which a user's config could otherwise turn off.
   const args = [
     "merge",
@@ -37,9 +40,9 @@ export async function merge(worktree: string, { sender, commit }: Inbound): Prom
     `Merge ${sender} ${commit}`,
     `${commit}^{commit}`,
   ];
-  const { ok, stdout, stderr } = await changeWithGit(worktree, args);
-  if (ok || isAncestor(worktree, commit, "HEAD")) return true;
-  if (resolveCommit(worktree, "HEAD") && !resolveCommit(worktree, commit)) return false;
+  const { ok, stdout, stderr } = await changeWithGit(checkout, args);
+  if (ok || isAncestor(checkout, commit, "HEAD")) return true;
+  if (resolveCommit(checkout, "HEAD") && !resolveCommit(checkout, commit)) return false;
   const conflicted = isMidMerge(worktree);
   const advice = conflicted
     ? `MERGE_CONFLICT: resolve the conflicts in ${worktree}, commit, then run this command again.`
@@ -49,14 +52,11 @@ export async function merge(worktree: string, { sender, commit }: Inbound): Prom
 }
 
 /** In order, stopping at the first failure. Gives those that are gone. */
-export async function mergeAll(project: Project, role: Role, inbound: Inbound[]): Promise<Inbound[]> {
-  refuseLostWorktree(project, role);
-  const merging = lockMerges(project.root, role);
-  try {
+export function mergeAll(context: WorkerContext, inbound: Inbound[]): Promise<Inbound[]> {
+  refuseLostWorktree(context.project, context.worker);
+  return withMergeLock(context, async () => {
     const gone: Inbound[] = [];
-    for (const item of inbound) if (!(await merge(role.worktree, item))) gone.push(item);
+    for (const item of inbound) if (!(await mergeCommit(ownCheckout(context), item))) gone.push(item);
     return gone;
-  } finally {
-    merging.unlock();
-  }
+  });
 }

@@ -1,16 +1,21 @@
 // The part of a claim that changes the queue. All of it runs with the queue locked.
 
-import type { Project, Role } from "../../project/project.ts";
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
 import { isNonForwarding, priorityOf } from "../../protocol/fields.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
-import { batchName, isFrontName, priorityInName, withoutPrefixes } from "../../protocol/names.ts";
+import { isFrontName, priorityInName, withoutPrefixes } from "../../protocol/names.ts";
 import { instantAfter } from "../../protocol/time.ts";
 import { stamped } from "../../store/journal/steps.ts";
-import { firstInOrder, type Work, waitingNames, workInProcess, workName } from "../../store/mail/inbox.ts";
-import { freeInboxPath, type Mail, readMail } from "../../store/mail/mail.ts";
+import { freeBatchPlace, freeInboxPath } from "../../store/mail/free-paths.ts";
+import { firstInOrder, waitingNames } from "../../store/mail/inbox.ts";
+import type { BrokenMail, Mail, MailFile } from "../../store/mail/mail.ts";
+import { fileIn, pathsOf, readMail } from "../../store/mail/mail.ts";
 import { markUnseen, pruneMarks } from "../../store/mail/marks.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { workInProcess } from "../../store/mail/work.ts";
 import { errorMessage } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import {
@@ -22,17 +27,18 @@ import {
   stage,
   syncFoldersOf,
 } from "../../system/fs/durable.ts";
+import { nameOf } from "../../system/fs/paths.ts";
 import { exists } from "../../system/fs/read.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
 import { damageOf, repairCopy } from "../deliver/repair-copy.ts";
 
 export interface Taking {
   project: Project;
-  role: Role;
+  worker: Worker;
   notices: string[];
   /** Absent once the claim has waited long enough for damaged files to be still. */
   stillness: Stillness | undefined;
-  /** The holder's HEAD, where the profile records it. */
+  /** The worker's HEAD, where the profile records it. */
   base?: string;
 }
 
@@ -42,13 +48,13 @@ export class NotStillYet {
 }
 
 /** The file's sound content, repaired if need be; undefined if it cannot be served. */
-export function servable(taking: Taking, path: string): Mail | undefined {
-  const { project, role, notices, stillness } = taking;
-  let mail: ReturnType<typeof readMail>;
+export function servable({ project, worker: { role }, notices, stillness }: Taking, file: MailFile): Mail | undefined {
+  const { path } = file;
+  let mail: Mail | BrokenMail | undefined;
   try {
-    mail = readMail(path);
+    mail = readMail(file);
   } catch (error) {
-    if (path.includes("/inbox/in_process/")) throw error;
+    if (file.place.state === "in_process") throw error;
     notices.push(`Skipped ${path}: ${errorMessage(error)}.`);
   }
   const damage = mail && damageOf(project, role, mail);
@@ -57,22 +63,22 @@ export function servable(taking: Taking, path: string): Mail | undefined {
   const waitMs = mail.handoff ? stillness.remaining(path) : 0;
   if (waitMs > 0) throw new NotStillYet(waitMs);
   notices.push(repairCopy(role, mail, damage));
-  return damage.original ? (readMail(path) as Mail) : undefined;
+  return damage.original ? (readMail(file) as Mail) : undefined;
 }
 
 /** The mail that the next claim takes: the first in name order, and in batch mode all that go with it. */
 export function nextMail(taking: Taking, mode: ReceiveMode): Mail[] {
-  const folder = taking.role.mailbox.folder("inbox/new");
-  let names = waitingNames(taking.role);
+  const { role } = taking.worker;
+  let names = waitingNames(role);
   let first: Mail | undefined;
   while (!first && names.length > 0) {
-    const least = firstInOrder(taking.role, names);
-    first = servable(taking, `${folder}/${least}`);
-    if (!first || mode === "batch") names = names.filter((name) => name !== least);
+    const least = firstInOrder(role, names);
+    first = least && servable(taking, least);
+    if (!first || mode === "batch") names = names.filter((name) => name !== least?.name);
   }
   if (!first || mode === "task") return first ? [first] : [];
 
-  const { name: firstName, handoff } = first;
+  const { name: firstName, handoff, place } = first;
   const priority = priorityOf(handoff);
   const mayJoin = (name: string): boolean =>
     isFrontName(name) === isFrontName(firstName) &&
@@ -80,7 +86,7 @@ export function nextMail(taking: Taking, mode: ReceiveMode): Mail[] {
   const others = names
     .filter(mayJoin)
     .sort()
-    .flatMap((name) => servable(taking, `${folder}/${name}`) ?? []);
+    .flatMap((name) => servable(taking, fileIn(place, name)) ?? []);
   const joins = (other: Mail): boolean =>
     priorityOf(other.handoff) === priority && isNonForwarding(other.handoff) === isNonForwarding(handoff);
   return [first, ...others.filter(joins)];
@@ -93,20 +99,11 @@ function claimStamps(mail: Mail, base: string | undefined, now: number): OwnedBy
   return base === undefined || keepsBase ? { dequeued_at } : { dequeued_at, task_base_commit: base };
 }
 
-export function freeBatchPath(role: Role): string {
-  const now = Date.now();
-  for (let number = 1; ; number++) {
-    const name = batchName(now, number);
-    const path = role.mailbox.file("inbox/in_process", name);
-    if (!exists(path) && !exists(role.mailbox.file("inbox/completed", name))) return path;
-  }
-}
-
-/** Marks, moves, then stamps. Each file's move decides it; the mark lets the next command finish the rest. */
-export function takeMail({ role, base }: Taking, mail: Mail[], mode: ReceiveMode): Work {
-  const isBatch = mode === "batch";
-  const inProcess = role.mailbox.folder("inbox/in_process");
-  const folder = isBatch ? freeBatchPath(role) : inProcess;
+/** Marks, moves, then stamps. A file is claimed once it has moved; the mark lets the next command finish the rest. */
+export function takeMail({ worker: { mailbox }, base }: Taking, mail: Mail[], mode: ReceiveMode): Work {
+  const inProcess = mailbox.folder("inbox/in_process");
+  const place = mode === "batch" ? freeBatchPlace(mailbox) : mailbox.place("inbox/in_process");
+  const { folder, isBatch } = place;
   const now = Date.now();
   const names = new Set(mail.map(({ name }) => name));
   const moves = mail.map((item) => {
@@ -114,15 +111,16 @@ export function takeMail({ role, base }: Taking, mail: Mail[], mode: ReceiveMode
     const to = freeInboxPath(folder, names.has(plain) ? item.name : plain);
     return { from: item.path, to, content: stamped(item, claimStamps(item, base, now)), staged: "" };
   });
-  const work: Work = { path: isBatch ? folder : (moves[0]?.to ?? folder), isBatch, files: moves.map(({ to }) => to) };
+  const files = moves.map(({ to }) => fileIn(place, nameOf(to)));
+  const work: Work = { path: isBatch ? folder : (files[0]?.path ?? folder), mailbox, isBatch, files };
 
-  pruneMarks(role);
-  markUnseen(role, work.path);
+  pruneMarks(mailbox);
+  markUnseen(work);
   try {
     // Staged before anything moves, so that a full disk leaves the mail waiting.
     for (const item of moves) item.staged = stage(inProcess, item.content.text, item.content.mode);
     for (const { staged } of moves) disk.sync(staged);
-    disk.sync(role.mailbox.folder("inbox/marks"));
+    disk.sync(mailbox.folder("inbox/marks"));
     makeFolder(folder);
     for (const { from, to, staged } of moves) {
       move(from, to);
@@ -132,7 +130,7 @@ export function takeMail({ role, base }: Taking, mail: Mail[], mode: ReceiveMode
     for (const { staged } of moves) if (staged) discard(staged);
     throw error;
   }
-  syncFoldersOf([...work.files, work.path, ...mail.map(({ path }) => path)]);
+  syncFoldersOf(pathsOf([...files, work, ...mail]));
   return work;
 }
 
@@ -147,13 +145,13 @@ export function stampLate({ base }: Taking, items: Mail[]): void {
   syncFoldersOf(items.map(({ path }) => path));
 }
 
-/** The role's work, without the empty batch folders that a killed command can leave. */
-export function workAfterTidying(role: Role): Work[] {
-  return workInProcess(role).filter((work) => {
+/** The worker's work, without the empty batch folders that a killed command can leave. */
+export function workAfterTidying(worker: Worker): Work[] {
+  return workInProcess(worker).filter((work) => {
     if (work.files.length > 0) return true;
     removeDurably(work.path);
     // Strays go along to where the batch went.
-    if (exists(work.path)) move(work.path, freeInboxPath(role.mailbox.folder("inbox/completed"), workName(work)));
+    if (exists(work.path)) move(work.path, freeInboxPath(work.mailbox.folder("inbox/completed"), nameOf(work.path)));
     return false;
   });
 }

@@ -1,24 +1,28 @@
 // What the queue holds now. Nothing here lists finished mail.
 
+import { wakeSettingsOf } from "../../agents/adapter.ts";
+import type { Context } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
-import { wakeSettings } from "../../protocol/formats/config-json.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role, Worker } from "../../project/roles.ts";
 import { header } from "../../protocol/handoff.ts";
 import { parseInstant } from "../../protocol/time.ts";
-import type { Obstacle, RoleFacts } from "../../protocol/wake.ts";
-import { hasForwarded, roleFacts } from "../../queue/work/progress.ts";
+import type { Obstacle, WorkFacts } from "../../protocol/wake.ts";
+import { hasForwarded, workFacts } from "../../queue/work/progress.ts";
 import { type DaemonInfo, type DaemonReport, daemonInfo, readDaemonReport } from "../../store/daemon-state.ts";
 import { isAttending } from "../../store/locks.ts";
-import { currentWork, type Work, waitingNames } from "../../store/mail/inbox.ts";
-import { type Mail, readSoundMail } from "../../store/mail/mail.ts";
-import { heldPaths, scanOutboxes } from "../../store/mail/outboxes.ts";
+import { waitingNames } from "../../store/mail/inbox.ts";
+import { fileIn, type Mail, readSoundMail } from "../../store/mail/mail.ts";
+import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { currentWork } from "../../store/mail/work.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { exists, statOf } from "../../system/fs/read.ts";
 import { isMidMerge } from "../../system/git/layout.ts";
 
-export interface RoleState {
-  role: Role;
-  facts: RoleFacts;
+export interface WorkerState {
+  worker: Worker;
+  facts: WorkFacts;
   work: Work[];
   /** The first item of its current work, and since when it has held it. */
   current?: { mail: Mail; since?: number };
@@ -36,7 +40,7 @@ export interface LiveState {
   now: number;
   daemon: DaemonInfo;
   report: DaemonReport;
-  roles: RoleState[];
+  workers: WorkerState[];
   queued: string[];
   held: Mail[];
 }
@@ -45,14 +49,14 @@ function timeOf(mail: Mail | undefined, name: "enqueued_at" | "dequeued_at"): nu
   return mail && (parseInstant(header(mail.handoff, name)) ?? mail.stats.mtimeMs);
 }
 
-function oldestWaiting(role: Role, names: string[]): RoleState["oldest"] {
+function oldestWaiting(role: Role, names: string[]): WorkerState["oldest"] {
   if (names.length === 0) return undefined;
   // After the priority comes the stamp.
-  const path = role.mailbox.file(
-    "inbox/new",
+  const file = fileIn(
+    role.mailbox.place("inbox/new"),
     names.reduce((a, b) => (b.slice(3) < a.slice(3) ? b : a)),
   );
-  const [mail] = readSoundMail([path]);
+  const [{ path }, [mail]] = [file, readSoundMail([file])];
   const putBackAt = (["released_at", "rejected_at"] as const).map(
     (name) => parseInstant(mail && header(mail.handoff, name)) ?? 0,
   );
@@ -61,52 +65,52 @@ function oldestWaiting(role: Role, names: string[]): RoleState["oldest"] {
 }
 
 /** A folder that cannot be read counts as empty here; `doctor` reports it. */
-function roleState(project: Project, role: Role): RoleState {
-  const work = bestEffort(() => currentWork(role)) ?? [];
+function workerState(project: Project, worker: Worker): WorkerState {
+  const { role } = worker;
+  const work = bestEffort(() => currentWork(worker)) ?? [];
   const names = bestEffort(() => waitingNames(role)) ?? [];
   const [mail] = readSoundMail(work[0]?.files.slice(0, 1) ?? []);
-  const forwarded = (current: Work): boolean => bestEffort(() => hasForwarded(project, role, current)) ?? false;
+  const forwarded = (current: Work): boolean => bestEffort(() => hasForwarded(project, worker, current)) ?? false;
   return {
-    role,
+    worker,
     work,
-    facts: roleFacts(project, role, work[0], names.length > 0, forwarded),
+    facts: workFacts(project, worker, work[0], names.length > 0, forwarded),
     current: mail && { mail, since: timeOf(mail, "dequeued_at") },
     waiting: names.length,
     oldest: oldestWaiting(role, names),
-    attending: isAttending(project.root, role),
-    midMerge: project.movedFrom === undefined && (bestEffort(() => isMidMerge(role.worktree)) ?? false),
+    attending: isAttending(project.root, worker),
+    midMerge: project.movedFrom === undefined && (bestEffort(() => isMidMerge(worker.worktree)) ?? false),
   };
 }
 
-async function lookAtPanes(project: Project, states: RoleState[]): Promise<void> {
-  const settingsOf = ({ role }: RoleState): ReturnType<typeof wakeSettings> =>
-    wakeSettings(project.config, role.name, project.hasUpstreamScripts);
-  const wakeable = states.filter((state) => settingsOf(state).enabled && !state.attending);
+async function lookAtAgents(context: Context, states: WorkerState[]): Promise<void> {
+  const { project } = context;
+  const wakeable = states.filter(({ worker, attending }) => wakeSettingsOf(project, worker).enabled && !attending);
   // A copy's socket is the original's, and a project that never named one does without tmux.
   if (project.movedFrom !== undefined) return;
   if (!exists(statePath(project.root, "socket")) && !wakeable.some(({ facts }) => facts.hasMail)) return;
-  const { lookAtPane, lookAtServer } = await import("../../agents/tmux/panes.ts");
-  const server = await lookAtServer(project);
+  const adapter = (await import("../../agents/adapters.ts")).adapterFor(context);
   await Promise.all(
     wakeable.map(async (state) => {
-      state.obstacle = (await lookAtPane(server, state.role, settingsOf(state).allowShell)).obstacle;
+      state.obstacle = await adapter.obstacleFor(state.worker);
     }),
   );
 }
 
-export async function readLiveState(project: Project): Promise<LiveState> {
+export async function readLiveState(context: Context): Promise<LiveState> {
+  const { project } = context;
   const daemon = await daemonInfo(project.root);
   const { wakes, delays } = readDaemonReport(project.root);
   const queued = scanOutboxes(project.mailboxes).offers.map(({ path }) => path);
-  const held = readSoundMail(bestEffort(() => heldPaths(project)) ?? []);
-  const roles = project.roles.map((role) => roleState(project, role));
-  await lookAtPanes(project, roles);
+  const held = readSoundMail(bestEffort(() => heldFiles(project)) ?? []);
+  const workers = project.workers.map((worker) => workerState(project, worker));
+  await lookAtAgents(context, workers);
   return {
     project,
     now: Date.now(),
     daemon,
     report: { wakes, delays: daemon.kind === "swarmforge" ? delays : {} },
-    roles,
+    workers,
     queued,
     held,
   };

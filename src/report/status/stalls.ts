@@ -11,7 +11,7 @@ import type { Mail } from "../../store/mail/mail.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { duration } from "../../text/duration.ts";
 import { plural, shellWord } from "../../text/wording.ts";
-import type { LiveState, RoleState } from "./live-state.ts";
+import type { LiveState, WorkerState } from "./live-state.ts";
 
 export type StallCode =
   | "daemon-down"
@@ -48,20 +48,20 @@ export function findStalls(state: LiveState): Stall[] {
     ...daemonStalls(state),
     ...serverStalls(state),
     ...state.held.map((mail) => holdStall(state, mail)),
-    ...state.roles.flatMap((role) =>
-      [workStall(role), paneStall(state, role), unclaimedStall(state, role)].flatMap((stall) => stall ?? []),
+    ...state.workers.flatMap((own) =>
+      [workStall(own), paneStall(state, own), unclaimedStall(state, own)].flatMap((stall) => stall ?? []),
     ),
   ];
 }
 
-function needsWake({ facts, attending }: RoleState): boolean {
+function needsWake({ facts, attending }: WorkerState): boolean {
   return !attending && wakeCause(facts, false) !== undefined;
 }
 
-function daemonStalls({ project, daemon, queued, roles, report }: LiveState): Stall[] {
-  const unclaimed = roles.reduce((sum, role) => sum + role.waiting, 0);
+function daemonStalls({ project, daemon, queued, workers, report }: LiveState): Stall[] {
+  const unclaimed = workers.reduce((sum, { waiting }) => sum + waiting, 0);
   const waits = `${plural(queued.length, "handoff")} undelivered and ${unclaimed} unclaimed`;
-  const idle = queued.length + unclaimed === 0 && !roles.some(needsWake);
+  const idle = queued.length + unclaimed === 0 && !workers.some(needsWake);
   const path = statePath(project.root, "daemon");
   if (!daemon.running) {
     const fix =
@@ -85,11 +85,11 @@ function daemonStalls({ project, daemon, queued, roles, report }: LiveState): St
 const isServerWide = (obstacle: Obstacle | undefined): boolean =>
   obstacle?.code === "no-socket" || obstacle?.code === "no-server";
 
-function serverStalls({ project, roles }: LiveState): Stall[] {
-  const cutOff = roles.filter(({ obstacle }) => isServerWide(obstacle));
+function serverStalls({ project, workers }: LiveState): Stall[] {
+  const cutOff = workers.filter(({ obstacle }) => isServerWide(obstacle));
   const obstacle = cutOff[0]?.obstacle;
   if (!obstacle) return [];
-  const needy = cutOff.filter(needsWake).map(({ role }) => role.name);
+  const needy = cutOff.filter(needsWake).map(({ worker }) => worker.name);
   const fix =
     obstacle.code === "no-socket"
       ? "Name the server: swarmforge init --tmux-socket PATH\nOr do without tmux, and have agents run: swarmforge claim --wait"
@@ -120,13 +120,13 @@ function holdStall({ now }: LiveState, mail: Mail): Stall {
 }
 
 function workStall({
-  role: { name: role, worktree },
+  worker: { name: role, worktree },
   work: [work],
   facts,
   midMerge,
   attending,
   waiting,
-}: RoleState): Stall | undefined {
+}: WorkerState): Stall | undefined {
   if (attending) return undefined;
   const path = work?.path ?? worktree;
   if (midMerge) {
@@ -156,27 +156,31 @@ function workStall({
   };
 }
 
-function paneStall({ project }: LiveState, state: RoleState): Stall | undefined {
-  const { obstacle, role, facts } = state;
+function paneStall({ project }: LiveState, state: WorkerState): Stall | undefined {
+  const { obstacle, worker, facts } = state;
   if (!obstacle || isServerWide(obstacle) || (obstacle.code === "typing" && !needsWake(state))) return undefined;
   const tmux = `tmux -S ${shellWord(bestEffort(() => tmuxSocketOf(project)) ?? "SOCKET")}`;
-  const attach = `${tmux} attach -t ${shellWord(role.session)}`;
-  const common = { role: role.name, path: role.mailbox.folder("inbox/new"), idle: !facts.hasMail && !facts.hasWork };
+  const attach = `${tmux} attach -t ${shellWord(worker.session)}`;
+  const common = {
+    role: worker.name,
+    path: worker.role.mailbox.folder("inbox/new"),
+    idle: !facts.hasMail && !facts.hasWork,
+  };
   if (["no-session", "dead-pane", "bare-shell"].includes(obstacle.code)) {
     const fix =
       obstacle.code === "no-session"
-        ? `${tmux} new-session -d -s ${shellWord(role.session)} -c ${shellWord(role.worktree)} AGENT`
+        ? `${tmux} new-session -d -s ${shellWord(worker.session)} -c ${shellWord(worker.worktree)} AGENT`
         : `Start the agent again: ${attach}`;
-    return { ...common, code: "agent-missing", message: `${role.name} has no agent: ${obstacle.text}.`, fix };
+    return { ...common, code: "agent-missing", message: `${worker.name} has no agent: ${obstacle.text}.`, fix };
   }
   const fix =
     obstacle.code === "typing" ? "Nothing; the wake follows 10 s after the last key." : `Answer it: ${attach}`;
-  return { ...common, code: "wake-put-off", message: `${role.name} cannot be woken: ${obstacle.text}.`, fix };
+  return { ...common, code: "wake-put-off", message: `${worker.name} cannot be woken: ${obstacle.text}.`, fix };
 }
 
-function unclaimedStall({ now, daemon, report }: LiveState, state: RoleState): Stall | undefined {
+function unclaimedStall({ now, daemon, report }: LiveState, state: WorkerState): Stall | undefined {
   const {
-    role: { name: role },
+    worker: { name: role },
     oldest,
     waiting,
     facts,

@@ -1,13 +1,15 @@
-import type { Project } from "../../project/project.ts";
+import type { Context } from "../../project/context.ts";
+import type { Handoff } from "../../protocol/handoff.ts";
 import { header } from "../../protocol/handoff.ts";
 import { stemOf } from "../../protocol/names.ts";
-import { routeOf } from "../../protocol/routing.ts";
 import { instant } from "../../protocol/time.ts";
+import { lastingFaultOf } from "../../queue/admin/retry.ts";
 import type { DaemonInfo, WakeRecord } from "../../store/daemon-state.ts";
-import { describeAmbiguity } from "../../store/mail/inbox.ts";
-import { type Mail, nameOf, readSoundMail } from "../../store/mail/mail.ts";
+import type { MailFile } from "../../store/mail/mail.ts";
+import { readSoundMail } from "../../store/mail/mail.ts";
 import { failedFiles, reasonFor } from "../../store/mail/set-aside.ts";
-import { type LiveState, type RoleState, readLiveState } from "./live-state.ts";
+import { describeAmbiguity } from "../../store/mail/work.ts";
+import { type LiveState, readLiveState, type WorkerState } from "./live-state.ts";
 import { findStalls, type Stall } from "./stalls.ts";
 
 export interface MailSummary {
@@ -45,39 +47,41 @@ export interface Status {
   stalls: (Omit<Stall, "code"> & { code: string })[];
 }
 
-function summaryOf(path: string, mail: Mail | undefined): MailSummary {
+function summaryOf({ path, name, handoff }: MailFile & { handoff?: Handoff }): MailSummary {
   const [id, from, to, task, message] = (["id", "from", "to", "task", "message"] as const).map(
-    (name) => mail && header(mail.handoff, name),
+    (field) => handoff && header(handoff, field),
   );
-  return { id: id ?? stemOf(nameOf(path)), path, from, to, subject: task ?? message };
+  return { id: id ?? stemOf(name), path, from, to, subject: task ?? message };
 }
 
 const timeText = (at: number | undefined): string | undefined => (at === undefined ? undefined : instant(at));
 
-function roleStatus({ report }: LiveState, state: RoleState, stalls: Status["stalls"]): RoleStatus {
-  const { role, work, current, waiting, oldest, attending } = state;
+function roleStatus({ report }: LiveState, state: WorkerState, stalls: Status["stalls"]): RoleStatus {
+  const { worker, work, current, waiting, oldest, attending } = state;
+  const { role } = worker;
   return {
     role: role.name,
     mode: role.mode,
     new: waiting,
     in_process: work.reduce((sum, { files }) => sum + files.length, 0),
-    current: current && { ...summaryOf(current.mail.path, current.mail), since: timeText(current.since) },
+    current: current && { ...summaryOf(current.mail), since: timeText(current.since) },
     oldest_waiting_since: timeText(oldest?.since),
     in_claim: attending,
-    last_wake: Object.hasOwn(report.wakes, role.name) ? report.wakes[role.name] : undefined,
+    last_wake: Object.hasOwn(report.wakes, worker.name) ? report.wakes[worker.name] : undefined,
     blocked_by: stalls.find((stall) => stall.role === role.name)?.code,
   };
 }
 
-export async function readStatus(project: Project): Promise<Status> {
-  const state = await readLiveState(project);
-  const jams = state.roles
+export async function readStatus(context: Context): Promise<Status> {
+  const { project } = context;
+  const state = await readLiveState(context);
+  const jams = state.workers
     .filter(({ work }) => work.length > 1)
-    .map(({ role, work }) => ({
+    .map(({ worker, work }) => ({
       code: "several-in-process",
-      role: role.name,
-      path: role.mailbox.folder("inbox/in_process"),
-      message: `${role.name} cannot claim or complete: ${describeAmbiguity(work)}`,
+      role: worker.role.name,
+      path: worker.mailbox.folder("inbox/in_process"),
+      message: `${worker.name} cannot claim or complete: ${describeAmbiguity(work)}`,
       fix: "swarmforge doctor --fix",
     }));
   const stalls = [...jams, ...findStalls(state)];
@@ -88,12 +92,12 @@ export async function readStatus(project: Project): Promise<Status> {
     profile: { name: project.profile.name, reason: project.profileReason },
     daemon: state.daemon,
     outbox: state.queued.length,
-    roles: state.roles.map((role) => roleStatus(state, role, stalls)),
-    held: state.held.map((mail) => summaryOf(mail.path, mail)),
-    failed: failedFiles(project).map(({ path, mailbox }) => {
-      const [mail] = readSoundMail([path]);
-      const needs_edit = !mail || routeOf(mail.handoff, project.roles).fault !== undefined;
-      return { ...summaryOf(path, mail), reason: reasonFor(path, mailbox), needs_edit };
+    roles: state.workers.map((worker) => roleStatus(state, worker, stalls)),
+    held: state.held.map(summaryOf),
+    failed: failedFiles(project).map((file) => {
+      const [mail] = readSoundMail([file]);
+      const needs_edit = !mail || lastingFaultOf(project, mail) !== undefined;
+      return { ...summaryOf(mail ?? file), reason: reasonFor(file), needs_edit };
     }),
     stalls,
   };

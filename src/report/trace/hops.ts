@@ -1,16 +1,18 @@
+import type { MailState, Place } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import { allTaskKeysOf, followedIdsOf, recipientsOf } from "../../protocol/fields.ts";
-import { findRole } from "../../protocol/formats/roles-tsv.ts";
+import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { type Handoff, header } from "../../protocol/handoff.ts";
 import { isSubmitId, stemOf } from "../../protocol/names.ts";
-import { fingerprintOf, type Place, type State, surveyMail } from "../../store/mail/survey.ts";
+import { pathOf } from "../../store/mail/mail.ts";
+import { fingerprintOf, surveyMail } from "../../store/mail/survey.ts";
 
 /** One handoff on its way to one recipient, as the file that has come furthest tells it. */
 export interface Hop {
   id: string;
   recipient: string;
   from: string;
-  state: State;
+  state: MailState;
   type?: string;
   task?: string;
   message?: string;
@@ -31,7 +33,7 @@ export interface Hop {
   disagreeing?: string[];
 }
 
-const PROGRESS: State[] = [
+const PROGRESS: MailState[] = [
   "queued",
   "held",
   "failed",
@@ -43,8 +45,6 @@ const PROGRESS: State[] = [
   "completed",
 ];
 const EXTRAS = ["approved", "rejected_at", "reject_comment", "released_at", "withdrawn_at"] as const;
-
-export const pathOf = (hop: Hop): string => `${hop.place.folder}/${hop.name}`;
 
 function extrasOf(handoff: Handoff): Hop["extras"] {
   let extras: Hop["extras"];
@@ -58,7 +58,7 @@ export function readHops(projects: Project[]): Hop[] {
   const byRecipient = new Map<string, Map<string, Hop>>();
   for (const project of projects) {
     surveyMail(project, {
-      mail({ handoff, name, defect }, place, owner) {
+      mail({ handoff, name, defect, place }, owner) {
         if (defect !== undefined || !handoff) return;
         const id = header(handoff, "id") ?? stemOf(name);
         const fingerprint = fingerprintOf(handoff);
@@ -67,7 +67,7 @@ export function readHops(projects: Project[]): Hop[] {
         // The dashboard archives copies too, among the originals.
         const addressee = owner?.name ?? header(handoff, "recipient");
         for (const typed of addressee ? [addressee] : recipientsOf(handoff)) {
-          const recipient = findRole(project.roles, typed)?.name ?? typed;
+          const recipient = findNamed(project.roles, typed)?.name ?? typed;
           const hops = byRecipient.get(recipient) ?? new Map<string, Hop>();
           byRecipient.set(recipient, hops);
           const known = hops.get(key);

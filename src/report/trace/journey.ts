@@ -1,31 +1,19 @@
-import { isCommitHash } from "../../protocol/fields.ts";
-import { stemOf } from "../../protocol/names.ts";
+import { identify } from "../../protocol/identify.ts";
+import { cameOf } from "../../protocol/lineage.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import { ambiguousId } from "../../store/mail/lookup.ts";
-import { nameOf } from "../../store/mail/mail.ts";
 import { Failure } from "../../system/failure.ts";
 import { compareText, quoted } from "../../text/wording.ts";
 import type { Hop } from "./hops.ts";
 
 export const createdAt = (hop: Hop): number => parseInstant(hop.created_at) ?? parseInstant(hop.enqueued_at) ?? 0;
 
-/** The hops that `query` names: by task, else by id or file name, else by commit, else by part of one id. */
+/** The hops that `query` names. Part of an id must fit one handoff alone. */
 function seedsFor(hops: Hop[], typed: string): Hop[] {
   const query = typed.trim();
-  const [lower, stem] = [query.toLowerCase(), stemOf(nameOf(query))];
-  const exactTests: ((hop: Hop) => boolean)[] = [
-    (hop) => hop.task === query || hop.keys.includes(query),
-    (hop) => hop.id === stem || stemOf(hop.name) === stem,
-    (hop) => hop.task?.toLowerCase() === lower,
-    ({ commit }) =>
-      commit !== undefined && isCommitHash(query) && (commit.startsWith(lower) || lower.startsWith(commit)),
-  ];
-  for (const test of exactTests) {
-    const found = hops.filter(test);
-    if (found.length > 0) return found;
-  }
-  const partial = stem === "" ? [] : hops.filter((hop) => hop.id.includes(stem) || hop.name.includes(stem));
-  const ids = [...new Set(partial.map(({ id }) => id))].sort();
+  const { found, reading } = identify(query, hops, "trace");
+  if (reading !== undefined && reading !== "part") return found;
+  const ids = [...new Set(found.map(({ id }) => id))].sort();
   if (ids.length === 1) return hops.filter(({ id }) => id === ids[0]);
   if (ids.length > 1) throw ambiguousId(query, ids);
   const tasks = [...new Set(hops.flatMap(({ task }) => task ?? []))].slice(-5).map(quoted);
@@ -68,8 +56,7 @@ export class Links {
     }
     for (let next = sent[low]; next && next.at <= end; next = sent[++low]) {
       // A role can start another task while it holds this one; only a batch goes on under another task's name.
-      if (hop.place.isBatch || next.hop.keys.length === 0 || next.hop.keys.some((key) => hop.keys.includes(key)))
-        stated.push(next.hop);
+      if (hop.place.isBatch || next.hop.keys.length === 0 || cameOf(next.hop, hop)) stated.push(next.hop);
     }
     return stated;
   }

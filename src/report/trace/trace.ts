@@ -1,13 +1,16 @@
 import { statePath } from "../../project/layout.ts";
+import type { MailState } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
+import { withoutSharing } from "../../protocol/names.ts";
 import { parseInstant } from "../../protocol/time.ts";
-import { nameOf } from "../../store/mail/mail.ts";
+import { fileIn, pathOf } from "../../store/mail/mail.ts";
 import { reasonFor } from "../../store/mail/set-aside.ts";
-import type { State } from "../../store/mail/survey.ts";
 import { bestEffort } from "../../system/failure.ts";
+import { nameOf } from "../../system/fs/paths.ts";
 import { MIB, readTail } from "../../system/fs/read.ts";
 import { duration } from "../../text/duration.ts";
-import { type Hop, pathOf, readHops } from "./hops.ts";
+import type { Hop } from "./hops.ts";
+import { readHops } from "./hops.ts";
 import { createdAt, journeyOf, Links } from "./journey.ts";
 
 export interface TraceEvent {
@@ -17,7 +20,7 @@ export interface TraceEvent {
 }
 
 export interface TracedHop extends Pick<Hop, "id" | "from" | "recipient" | "type" | "task" | "message" | "commit"> {
-  state: State;
+  state: MailState;
   path: string;
   batch?: string;
   created_at: string | null;
@@ -66,7 +69,7 @@ function span(from: string | undefined, to: string | undefined): number | null {
 
 function eventsOf(hop: Hop, logged: Map<string, TraceEvent[]>): TraceEvent[] {
   const { extras = {} } = hop;
-  const events = [...(logged.get(hop.name.replace(`_for_${hop.recipient}.`, ".")) ?? [])];
+  const events = [...(logged.get(withoutSharing(hop.name, hop.recipient)) ?? [])];
   if (extras.approved && !events.some(({ event }) => event === "approved"))
     events.push({ at: hop.enqueued_at, event: "approved" });
   const until = hop.dequeued_at ?? extras.withdrawn_at;
@@ -74,7 +77,7 @@ function eventsOf(hop: Hop, logged: Map<string, TraceEvent[]>): TraceEvent[] {
     (span(hop.enqueued_at, at) ?? -1) >= 0 && (span(at, until) ?? 0) >= 0;
   events.push(...(logged.get(hop.recipient) ?? []).filter(whileWaiting));
   const reason =
-    hop.state === "failed" || hop.state === "rejected" ? reasonFor(pathOf(hop), hop.place.mailbox) : undefined;
+    hop.state === "failed" || hop.state === "rejected" ? reasonFor(fileIn(hop.place, hop.name)) : undefined;
   if (hop.state === "failed") events.push({ event: "failed", detail: reason });
   if (extras.rejected_at)
     events.push({ at: extras.rejected_at, event: reason ? "rejected" : "restored", detail: reason });

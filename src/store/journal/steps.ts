@@ -8,9 +8,12 @@ import {
   syncFoldersOf,
   writeDurably,
 } from "../../system/fs/durable.ts";
+import { folderOf, nameOf } from "../../system/fs/paths.ts";
 import { exists } from "../../system/fs/read.ts";
 import { type CardChange, changeCards } from "../board.ts";
-import { folderOf, freeInboxPath, hasSameText, type Mail, modeOf, nameOf, readMail } from "../mail/mail.ts";
+import { freeInboxPath } from "../mail/free-paths.ts";
+import type { Mail } from "../mail/mail.ts";
+import { hasSameText, looseFile, modeOf, readMail } from "../mail/mail.ts";
 import { offer } from "../mail/vouchers.ts";
 
 /** A durable change to the queue. Taking a step that was already taken changes nothing more. */
@@ -39,14 +42,14 @@ export function isStep(value: unknown): value is Step {
   return fields && Object.entries(fields).every(([name, type]) => step[name] !== null && typeof step[name] === type);
 }
 
-export function stamped(mail: Mail, set: Record<string, string | undefined>): NewContent {
+export function stamped(mail: Mail<unknown>, set: Record<string, string | undefined>): NewContent {
   return { path: mail.path, text: withHeaders(mail.handoff, set), mode: modeOf(mail) };
 }
 
 /** A file that is gone or is no handoff has no headers to set. Gives the paths that were rewritten. */
 function stamp(paths: string[], set: HeaderValues): string[] {
   const contents = paths.flatMap((path) => {
-    const mail = readMail(path);
+    const mail = readMail(looseFile(path));
     return mail && mail.defect === undefined ? [stamped(mail, set)] : [];
   });
   replaceFiles(contents);

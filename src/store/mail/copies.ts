@@ -1,23 +1,25 @@
-import { type Role, sharingName } from "../../project/project.ts";
+import type { Place } from "../../project/mailbox.ts";
+import { mailFolders } from "../../project/mailbox.ts";
+import type { Role } from "../../project/roles.ts";
+import { placesOf, sharingName } from "../../project/roles.ts";
 import { isTruncationOf } from "../../protocol/bodies.ts";
 import { type Handoff, header, identityOf } from "../../protocol/handoff.ts";
 import { copyName, idInName, isSubmitId } from "../../protocol/names.ts";
 import { exists } from "../../system/fs/read.ts";
 import { belongsTo } from "./inbox.ts";
-import { type BrokenMail, handoffsUnder, type Mail, nameOf, readMail, readSoundMail } from "./mail.ts";
-
-/** In the order in which mail moves, so that a file which another writer is moving is seen at least once. */
-const COPY_FOLDERS = ["inbox/new", "inbox/in_process", "inbox/completed", "inbox/withdrawn"] as const;
+import type { BrokenMail, Mail, MailFile } from "./mail.ts";
+import { fileIn, mailUnder, readMail, readSoundMail } from "./mail.ts";
 
 /** Three lookups, however long the history. */
 export function isNameInUse(role: Role, name: string): boolean {
-  return COPY_FOLDERS.slice(0, 3).some((folder) => exists(role.mailbox.file(folder, name)));
+  const places = mailFolders(({ isInbox, isStandard }) => isInbox && isStandard).flatMap((own) => placesOf(role, own));
+  return places.some(({ folder }) => exists(`${folder}/${name}`));
 }
 
 export type CopyState =
   | { kind: "has"; copy: Mail }
   /** An earlier writer died in the middle of this copy. */
-  | { kind: "cut"; path: string }
+  | { kind: "cut"; stump: MailFile }
   | { kind: "lacks"; freeName: string };
 
 const keyOf = (name: string): string => idInName(name) ?? "";
@@ -32,27 +34,27 @@ export class CopyIndex {
   /** In lower case, as macOS compares them. */
   private readonly names = new Set<string>();
   /** By the id in their names; under "" those whose names do not tell. */
-  private readonly paths = new Map<string, string[]>();
+  private readonly files = new Map<string, MailFile[]>();
   private readonly identities = new Map<string, Map<string, Mail>>();
-  /** The paths of unfinished mail, by name. */
-  private readonly live = new Map<string, string>();
+  /** Unfinished mail, by name. */
+  private readonly live = new Map<string, MailFile>();
   private readonly attempts = new Map<string, number>();
 
   constructor(private readonly role: Role) {
-    for (const [index, folder] of COPY_FOLDERS.entries()) {
-      for (const path of handoffsUnder(role.mailbox.folder(folder))) {
-        const name = nameOf(path);
+    for (const place of mailFolders(({ isInbox }) => isInbox).flatMap((folder) => placesOf(role, folder))) {
+      for (const file of mailUnder(place)) {
+        const { name } = file;
         this.names.add(name.toLowerCase());
-        if (index < 2) this.live.set(name, path);
-        const group = this.paths.get(keyOf(name));
-        if (group) group.push(path);
-        else this.paths.set(keyOf(name), [path]);
+        if (place.isLive) this.live.set(name, file);
+        const group = this.files.get(keyOf(name));
+        if (group) group.push(file);
+        else this.files.set(keyOf(name), [file]);
       }
     }
   }
 
   /** A free name is given out only once. */
-  stateOf(mail: Mail, deliveryName: string, sentFolder: string): CopyState {
+  stateOf(mail: Mail, deliveryName: string, sent: Place): CopyState {
     const original = mail.handoff;
     const identity = copyIdentity(original);
     for (const key of new Set([keyOf(deliveryName), header(original, "id") ?? "", ""])) {
@@ -61,13 +63,12 @@ export class CopyIndex {
     }
     for (let attempt = this.attempts.get(deliveryName) ?? 1; ; attempt++) {
       const name = copyName(deliveryName, sharingName(this.role), attempt);
-      const path = this.live.get(name);
-      const isCut =
-        path !== undefined && isStumpOf(readMail(path), mail, readSoundMail([`${sentFolder}/${mail.name}`]));
+      const stump = this.live.get(name);
+      const isCut = stump !== undefined && isStumpOf(readMail(stump), mail, readSoundMail([fileIn(sent, mail.name)]));
       if (!isCut && this.names.has(name.toLowerCase())) continue;
       this.names.add(name.toLowerCase());
       this.attempts.set(deliveryName, attempt + 1);
-      return isCut ? { kind: "cut", path } : { kind: "lacks", freeName: name };
+      return isCut ? { kind: "cut", stump } : { kind: "lacks", freeName: name };
     }
   }
 
@@ -75,9 +76,9 @@ export class CopyIndex {
     let copies = this.identities.get(key);
     if (!copies) {
       copies = new Map();
-      for (const path of this.paths.get(key) ?? []) {
+      for (const file of this.files.get(key) ?? []) {
         // A copy that cannot be read just now throws, which delays the delivery rather than doubling it.
-        const mail = belongsTo(this.role, path) ? readMail(path) : undefined;
+        const mail = belongsTo(this.role, file) ? readMail(file) : undefined;
         if (mail && mail.defect === undefined) copies.set(copyIdentity(mail.handoff), mail);
       }
       this.identities.set(key, copies);

@@ -1,37 +1,25 @@
 import { header, identityOf } from "../../protocol/handoff.ts";
+import { identify } from "../../protocol/identify.ts";
 import { isSubmitId, stemOf, withoutPrefixes } from "../../protocol/names.ts";
 import { Failure } from "../../system/failure.ts";
 import { quoted } from "../../text/wording.ts";
-import { nameOf, readSoundMail } from "./mail.ts";
+import type { MailFile } from "./mail.ts";
+import { readSoundMail } from "./mail.ts";
 
-/**
- * The files of the one handoff that `query` means: an id, a file name with or without its extension,
- * a task's name, or any part of an id or a name. Empty if there is none.
- */
-export function filesMatching(query: string, paths: string[]): string[] {
-  const wanted = stemOf(nameOf(query.trim()));
-  const files = paths.map((path) => {
-    const [stem, handoff] = [stemOf(nameOf(path)), readSoundMail([path])[0]?.handoff];
-    const id = (handoff && header(handoff, "id")) ?? withoutPrefixes(stem);
+/** The files of the one handoff that `query` means. Empty if there is none. */
+export function filesMatching<F extends MailFile>(query: string, files: F[]): F[] {
+  const items = files.map((file) => {
+    const { path, name } = file;
+    const handoff = readSoundMail([file])[0]?.handoff;
+    const id = (handoff && header(handoff, "id")) ?? withoutPrefixes(stemOf(name));
     // People reuse ids, so theirs do not make two files one handoff.
-    return {
-      path,
-      stem,
-      id,
-      task: handoff && header(handoff, "task"),
-      key: isSubmitId(id) ? id : handoff ? identityOf(handoff) : path,
-    };
+    const identity = isSubmitId(id) ? id : handoff ? identityOf(handoff) : path;
+    return { file, id, name, identity, task: handoff && header(handoff, "task"), keys: [] };
   });
-  const tests: ((file: (typeof files)[number]) => boolean)[] = [
-    ({ stem }) => stem === wanted,
-    ({ id }) => id === wanted,
-    ({ task }) => task === query.trim(),
-    ({ stem, id }) => wanted !== "" && (stem.includes(wanted) || id.includes(wanted)),
-  ];
-  const found = tests.map((test) => files.filter(test)).find((matches) => matches.length > 0) ?? [];
-  const handoffs = [...new Map(found.map(({ key, stem }) => [key, stem])).values()];
+  const { found } = identify(query, items, "change");
+  const handoffs = [...new Map(found.map(({ identity, name }) => [identity, stemOf(name)])).values()];
   if (handoffs.length > 1) throw ambiguousId(query, handoffs);
-  return files.filter(({ key }) => key === found[0]?.key).map(({ path }) => path);
+  return items.filter(({ identity }) => identity === found[0]?.identity).map(({ file }) => file);
 }
 
 export function ambiguousId(query: string, matches: string[]): Failure {

@@ -1,64 +1,60 @@
-import { type Mailbox, statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
+import type { Mailbox, Place } from "../../project/mailbox.ts";
+import { innerPlace } from "../../project/mailbox.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { isGitHandoff } from "../../protocol/fields.ts";
 import { idInName, isHandoffName, parseSubmitId } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
 import { errorMessage } from "../../system/failure.ts";
 import { exists, listEntries } from "../../system/fs/read.ts";
-import { handoffsIn, type Mail, nameOf, readSoundMail } from "./mail.ts";
-
-/** A file that waits to be delivered. */
-export interface Offer {
-  path: string;
-  name: string;
-  /** The mailbox whose outbox holds it. */
-  mailbox: Mailbox;
-}
+import type { Mail, MailFile } from "./mail.ts";
+import { fileIn, mailIn, readSoundMail } from "./mail.ts";
 
 export interface OutboxScan {
-  offers: Offer[];
+  /** The files that wait to be delivered. */
+  offers: MailFile[];
   /** Every folder that was looked at. */
   folders: string[];
   unreadable: { path: string; reason: string }[];
 }
 
-/** Each outbox and its direct subfolders other than `tmp/`. A folder that cannot be read does not hide the others. */
+/** Each outbox and its subfolders. A folder that cannot be read does not hide the others. */
 export function scanOutboxes(mailboxes: Mailbox[]): OutboxScan {
   const scan: OutboxScan = { offers: [], folders: [], unreadable: [] };
-  const visit = (mailbox: Mailbox, folder: string, isTop: boolean): void => {
-    scan.folders.push(folder);
+  const visit = (place: Place): void => {
+    scan.folders.push(place.folder);
     try {
-      for (const entry of listEntries(folder)) {
-        const { name } = entry;
-        if (isHandoffName(name)) scan.offers.push({ path: `${folder}/${name}`, name, mailbox });
-        else if (isTop && name !== "tmp" && entry.isDirectory()) visit(mailbox, `${folder}/${name}`, false);
+      for (const entry of listEntries(place.folder)) {
+        const inner = entry.isDirectory() && innerPlace(place, entry.name);
+        if (inner) visit(inner);
+        else if (isHandoffName(entry.name)) scan.offers.push(fileIn(place, entry.name));
       }
     } catch (error) {
-      scan.unreadable.push({ path: folder, reason: errorMessage(error) });
+      scan.unreadable.push({ path: place.folder, reason: errorMessage(error) });
     }
   };
-  for (const mailbox of mailboxes) visit(mailbox, mailbox.folder("outbox"), true);
+  for (const mailbox of mailboxes) visit(mailbox.place("outbox"));
   return scan;
 }
 
-/** The files in the two outboxes that a sender uses, in one profile or the other. */
-export function offersNear(project: Project, sender: Role): string[] {
-  return scanOutboxes([...new Set([project.mailbox, sender.mailbox])]).offers.map((offer) => offer.path);
+/** The files in the outboxes that a sender uses, in one profile or the other. */
+export function offersNear(project: Project, sender: Role): MailFile[] {
+  return scanOutboxes([...new Set([project, ...sender.workers].map(({ mailbox }) => mailbox))]).offers;
 }
 
-export function heldPaths(project: Project): string[] {
-  const folder = statePath(project.root, "held");
+export function heldFiles(project: Project): MailFile[] {
+  const place = project.mailbox.place("pending_approval");
   // Most projects never have this folder, and the daemon asks every second. An exception costs more than a look.
-  return exists(folder) ? handoffsIn(folder) : [];
+  return exists(place.folder) ? mailIn(place) : [];
 }
 
 /** Whether a file of this name can be from `sender`, which spares reading the others. */
-function mayBeFrom(sender: Role, path: string): boolean {
-  const named = parseSubmitId(idInName(nameOf(path)))?.sender;
+function mayBeFrom(sender: Role, { name }: MailFile): boolean {
+  const named = parseSubmitId(idInName(name))?.sender;
   return named === undefined || named === sender.name;
 }
 
-export function gitHandoffsFrom(project: Project, sender: Role, paths: string[]): Mail[] {
-  const mail = readSoundMail(paths.filter((path) => mayBeFrom(sender, path)));
+export function gitHandoffsFrom(project: Project, sender: Role, files: MailFile[]): Mail[] {
+  const mail = readSoundMail(files.filter((file) => mayBeFrom(sender, file)));
   return mail.filter(({ handoff }) => isGitHandoff(handoff) && senderOf(handoff, project.roles) === sender);
 }

@@ -1,4 +1,5 @@
-import type { Mailbox } from "../../project/layout.ts";
+import type { Mailbox } from "../../project/mailbox.ts";
+import { mailFolders } from "../../project/mailbox.ts";
 import { type Project, postingMailbox } from "../../project/project.ts";
 import { formatSequence, idInName, parseSubmitId } from "../../protocol/names.ts";
 import { pause, uptime } from "../../system/clock.ts";
@@ -6,7 +7,8 @@ import { bestEffort, errorCode, unlessMissing } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { inFolder } from "../../system/fs/durable.ts";
 import { readText, statOf } from "../../system/fs/read.ts";
-import { freeInboxPath, handoffsUnder } from "./mail.ts";
+import { freeInboxPath } from "./free-paths.ts";
+import { mailUnder } from "./mail.ts";
 
 const STALE_LOCK_MS = 2000;
 
@@ -18,20 +20,8 @@ export function readCounter(mailbox: Mailbox): number | undefined {
 
 /** Whether `sender` draws its numbers from this mailbox's counter. */
 export function usesCounter(project: Project, mailbox: Mailbox, sender: string): boolean {
-  return project.roles.some((role) => role.name === sender && postingMailbox(project, role) === mailbox);
+  return project.workers.some((worker) => worker.role.name === sender && postingMailbox(project, worker) === mailbox);
 }
-
-const FOLDERS_WITH_MAIL = [
-  "outbox",
-  "pending_approval",
-  "sent",
-  "failed",
-  "withdrawn",
-  "inbox/new",
-  "inbox/in_process",
-  "inbox/completed",
-  "inbox/withdrawn",
-] as const;
 
 /** Searches history, so it is only for a counter that was lost. */
 function highestInUse(project: Project, counter: Mailbox): number {
@@ -41,8 +31,7 @@ function highestInUse(project: Project, counter: Mailbox): number {
     if (Number(sequence) > highest && usesCounter(project, counter, sender)) highest = Number(sequence);
     return false;
   };
-  for (const mailbox of project.mailboxes)
-    for (const folder of FOLDERS_WITH_MAIL) handoffsUnder(mailbox.folder(folder), note);
+  for (const mailbox of project.mailboxes) for (const folder of mailFolders()) mailUnder(mailbox.place(folder), note);
   return highest;
 }
 

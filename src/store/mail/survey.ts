@@ -1,55 +1,24 @@
 // One pass over every handoff of a project, for doctor, trace and stats. Each keeps only what it needs of a file.
 
-import { type Mailbox, type MailboxFolder, statePath } from "../../project/layout.ts";
-import type { Project, Role } from "../../project/project.ts";
+import type { Place } from "../../project/mailbox.ts";
+import { innerPlace, mailFolders, rejectedPlace } from "../../project/mailbox.ts";
+import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { type Handoff, header, identityOf, parseHandoff, renderHandoff } from "../../protocol/handoff.ts";
-import { isBatchName, isHandoffName } from "../../protocol/names.ts";
+import { isCopyFor, isHandoffName } from "../../protocol/names.ts";
 import { errorCode, errorMessage } from "../../system/failure.ts";
 import { listEntries } from "../../system/fs/read.ts";
 import { belongsTo } from "./inbox.ts";
-import { type BrokenMail, type Mail, readMail } from "./mail.ts";
-
-export type State =
-  "queued" | "held" | "failed" | "rejected" | "withdrawn" | "sent" | "new" | "in_process" | "completed";
-
-/** Whether mail in this state has yet to be finished with. */
-export function isLive({ state }: { state: State }): boolean {
-  return state === "queued" || state === "held" || state === "new" || state === "in_process";
-}
-
-/** One folder of mail. */
-export interface Place {
-  folder: string;
-  mailbox: Mailbox;
-  state: State;
-  /** It holds recipients' copies, rather than senders' originals. */
-  isInbox: boolean;
-  isBatch: boolean;
-}
+import type { MailFile } from "./mail.ts";
+import { type BrokenMail, fileIn, type Mail, readMail } from "./mail.ts";
 
 export interface SurveyVisitor {
   /** `owner` is the role whose copy it is. */
-  mail(file: Mail | BrokenMail, place: Place, owner: Role | undefined): void;
+  mail(file: Mail | BrokenMail, owner: Role | undefined): void;
   /** An entry that is neither mail nor a folder of mail. */
   other?(name: string, place: Place): void;
-  batch?(place: Place, handoffs: number): void;
   unreadable?(path: string, reason: string): void;
 }
-
-// Originals before copies, and each in the order in which mail moves: a file that moves meanwhile is met at least once.
-const ORIGINALS: [MailboxFolder, State][] = [
-  ["pending_approval", "held"],
-  ["outbox", "queued"],
-  ["failed", "failed"],
-  ["withdrawn", "withdrawn"],
-  ["sent", "sent"],
-];
-const COPIES: [MailboxFolder, State][] = [
-  ["inbox/new", "new"],
-  ["inbox/in_process", "in_process"],
-  ["inbox/completed", "completed"],
-  ["inbox/withdrawn", "withdrawn"],
-];
 
 export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all" | "copies" = "all"): void {
   const entriesOf = (folder: string): ReturnType<typeof listEntries> => {
@@ -61,30 +30,22 @@ export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all
     }
   };
 
-  const visitFolder = (place: Place, isTop: boolean): number => {
-    const { folder, state } = place;
+  const visitFolder = (place: Place): void => {
     const residents = place.isInbox ? project.roles.filter((role) => role.mailbox === place.mailbox) : [];
-    let handoffs = 0;
-    for (const entry of entriesOf(folder)) {
+    for (const entry of entriesOf(place.folder)) {
       const { name } = entry;
-      if (isHandoffName(name)) {
-        handoffs++;
-        visitFile(`${folder}/${name}`, place, residents);
-      } else if (isTop && entry.isDirectory() && isMailSubfolder(state, name)) {
-        const inner = { ...place, folder: `${folder}/${name}`, isBatch: place.isInbox };
-        const count = visitFolder(inner, false);
-        if (inner.isBatch) visitor.batch?.(inner, count);
-      } else if (!(state === "queued" && name === "tmp")) {
-        visitor.other?.(name, place);
-      }
+      const inner = entry.isDirectory() && innerPlace(place, name);
+      if (inner) visitFolder(inner);
+      else if (isHandoffName(name)) visitFile(fileIn(place, name), residents);
+      else if (!(place.state === "queued" && name === "tmp")) visitor.other?.(name, place);
     }
-    return handoffs;
   };
 
-  const visitFile = (path: string, place: Place, residents: Role[]): void => {
+  const visitFile = (listed: MailFile, residents: Role[]): void => {
+    const { path } = listed;
     let file: Mail | BrokenMail | undefined;
     try {
-      file = readMail(path);
+      file = readMail(listed);
     } catch (error) {
       if (errorCode(error) === undefined) throw error;
       visitor.unreadable?.(path, errorMessage(error));
@@ -94,40 +55,21 @@ export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all
       return;
     }
     if (file.defect === undefined && file.handoff.body.length > LARGE_BODY) file.handoff = detached(file.handoff);
-    visitor.mail(file, place, residents.length > 1 ? ownerAmong(residents, file) : residents[0]);
+    visitor.mail(file, residents.length > 1 ? ownerAmong(residents, file) : residents[0]);
   };
 
-  const visitAll = (folders: [MailboxFolder, State][], isInbox: boolean): void => {
-    for (const [name, state] of folders) {
-      for (const mailbox of project.mailboxes)
-        visitFolder({ folder: mailbox.folder(name), mailbox, state, isInbox, isBatch: false }, true);
-    }
-  };
-  if (scope === "all") {
-    visitAll(ORIGINALS, false);
-    visitFolder(
-      {
-        folder: statePath(project.root, "rejected"),
-        mailbox: project.mailbox,
-        state: "rejected",
-        isInbox: false,
-        isBatch: false,
-      },
-      true,
+  const placesWhere = (areCopies: boolean): Place[] =>
+    mailFolders(({ isInbox }) => isInbox === areCopies).flatMap((name) =>
+      project.mailboxes.map((mailbox) => mailbox.place(name)),
     );
-  }
-  visitAll(COPIES, true);
-}
-
-function isMailSubfolder(state: State, subfolder: string): boolean {
-  if (state === "in_process" || state === "completed") return isBatchName(subfolder);
-  return state === "rejected" || (state === "queued" && subfolder !== "tmp");
+  const originals = scope === "all" ? [...placesWhere(false), rejectedPlace(project.mailbox)] : [];
+  for (const place of [...originals, ...placesWhere(true)]) visitFolder(place);
 }
 
 function ownerAmong(residents: Role[], file: Mail | BrokenMail): Role | undefined {
   const recipient = file.handoff && header(file.handoff, "recipient");
-  const plainly = residents.find(({ name }) => name === recipient && file.name.includes(`_for_${name}.`));
-  return plainly ?? residents.find((role) => belongsTo(role, file.path));
+  const plainly = residents.find(({ name }) => name === recipient && isCopyFor(file.name, name));
+  return plainly ?? residents.find((role) => belongsTo(role, file));
 }
 
 const LARGE_BODY = 4096;

@@ -1,13 +1,14 @@
 // A voucher is a second name, in first_offer/, for an outbox file. It proves that the file was written whole
 // and that no copy of it has been made, so the daemon need neither wait for it nor search history.
 
-import type { Mailbox } from "../../project/layout.ts";
+import type { Mailbox } from "../../project/mailbox.ts";
 import { stemOf } from "../../protocol/names.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { discard, inFolder } from "../../system/fs/durable.ts";
+import { folderOf, nameOf } from "../../system/fs/paths.ts";
 import { exists, listNames, statOf } from "../../system/fs/read.ts";
-import { folderOf, type Mail, nameOf } from "./mail.ts";
+import type { Mail } from "./mail.ts";
 
 export function voucherPath(mailbox: Mailbox, name: string): string {
   return mailbox.file("first_offer", stemOf(name));
@@ -19,7 +20,7 @@ function freshVoucherFor(outboxPath: string): string {
   return voucher;
 }
 
-/** Queues a new file directly in an outbox. The link decides it, and replaces nothing. */
+/** Queues a new file directly in an outbox. It is queued once it is linked, which replaces nothing. */
 export function offer(path: string, text: string): void {
   const voucher = freshVoucherFor(path);
   let linked = false;
@@ -45,8 +46,8 @@ export function vouchFor(path: string, outboxPath: string): void {
   });
 }
 
-export function hasVoucher(mailbox: Mailbox, mail: Mail): boolean {
-  return mail.stats.nlink > 1 && statOf(voucherPath(mailbox, mail.name))?.ino === mail.stats.ino;
+export function hasVoucher({ name, place, stats }: Mail): boolean {
+  return stats.nlink > 1 && statOf(voucherPath(place.mailbox, name))?.ino === stats.ino;
 }
 
 /** Vouchers whose file never reached the outbox, or left it by another hand. Call with the queue locked. */

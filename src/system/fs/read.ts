@@ -25,6 +25,10 @@ export function statOf(path: string): Stats | undefined {
   return unlessMissing(() => statSync(path, { throwIfNoEntry: false }));
 }
 
+export function isFolder(path: string): boolean {
+  return bestEffort(() => statOf(path))?.isDirectory() ?? false;
+}
+
 /** Unsorted. A missing folder is an empty one. */
 export function listNames(folder: string): string[] {
   return unlessMissing(() => readdirSync(folder)) ?? [];
@@ -84,8 +88,11 @@ function readUpTo(fd: number, size: number): Buffer {
   return bytes;
 }
 
-export function readStandardInput(limit: number): { text: string; defect?: undefined } | { defect: string } {
-  const bytes = readUpTo(0, limit + 1);
+export type TextOrDefect = { text: string; defect?: undefined } | { defect: string };
+
+/** Reads a pipe or a terminal to its end. */
+export function readStream(fd: number, limit: number): TextOrDefect {
+  const bytes = readUpTo(fd, limit + 1);
   if (bytes.length > limit) return { defect: tooLarge(limit) };
   const text = decode(bytes);
   return text === undefined ? { defect: NOT_UTF8 } : { text };

@@ -8,7 +8,13 @@ export class FolderWatch {
   private rung = false;
   private wake: (() => void) | undefined;
 
-  constructor(private readonly matters: (name: string) => boolean) {}
+  /** `signal` rings it too. */
+  constructor(
+    private readonly matters: (name: string) => boolean = () => true,
+    private readonly signal?: AbortSignal,
+  ) {
+    signal?.addEventListener("abort", this.ring);
+  }
 
   /** Watches exactly these folders, including any that has appeared or been replaced since the last call. */
   arm(folders: string[]): void {
@@ -29,10 +35,10 @@ export class FolderWatch {
     }
   }
 
-  ring(): void {
+  readonly ring = (): void => {
     this.rung = true;
     this.wake?.();
-  }
+  };
 
   /** Returns when the bell has rung since the last call, or after `timeoutMs`. */
   async changed(timeoutMs: number): Promise<void> {
@@ -48,6 +54,7 @@ export class FolderWatch {
   }
 
   close(): void {
+    this.signal?.removeEventListener("abort", this.ring);
     this.arm([]);
   }
 

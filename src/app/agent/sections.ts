@@ -1,24 +1,13 @@
 // What agents read: upstream's tokens, one to a line, never coloured.
 
-import type { Role } from "../project/project.ts";
-import { priorityOf, rejectCommentOf, typeOf } from "../protocol/fields.ts";
-import type { ReceiveMode } from "../protocol/formats/roles-tsv.ts";
-import { header } from "../protocol/handoff.ts";
-import { acknowledge, type Claimed, type ClaimResult } from "../queue/work/claim-work.ts";
-import type { Completion } from "../queue/work/complete-work.ts";
-import type { Mail } from "../store/mail/mail.ts";
-import { type Flag, usageError } from "./command.ts";
-import { linesToText, type Reply, reply } from "./reply.ts";
-
-export const MODE_FLAGS = {
-  task: { type: "boolean", description: "One handoff, whatever the role's mode" },
-  batch: { type: "boolean", description: "A batch, whatever the role's mode" },
-} as const satisfies Record<string, Flag>;
-
-export function forcedMode(flags: { task?: boolean; batch?: boolean }): ReceiveMode | undefined {
-  if (flags.task && flags.batch) throw usageError("Give --task or --batch, not both.");
-  return flags.task ? "task" : flags.batch ? "batch" : undefined;
-}
+import { priorityOf, rejectCommentOf, typeOf } from "../../protocol/fields.ts";
+import { header } from "../../protocol/handoff.ts";
+import type { Claimed, ClaimResult } from "../../queue/work/claim-work.ts";
+import { acknowledge } from "../../queue/work/claim-work.ts";
+import type { Completion } from "../../queue/work/complete-work.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { linesToText } from "../../text/lines.ts";
+import type { Answer, Tell } from "../answer.ts";
 
 const optional = (token: string, value: string | undefined): string[] =>
   value === undefined ? [] : [`${token}: ${value}`];
@@ -67,7 +56,7 @@ function mailJson({ path, handoff }: Mail): object {
 }
 
 /** A part of what an agent is told. `json` is merged into the one document. */
-export type Section = Pick<Reply, "json" | "notices"> & { text: () => string; claimed?: Claimed };
+export type Section = Answer & { claimed?: Claimed };
 
 export function claimSection({ claimed, notices }: ClaimResult): Section {
   if (!claimed) return { text: () => "NO_TASK\n", json: () => ({ status: "NO_TASK", items: [] }), notices };
@@ -83,19 +72,19 @@ export function claimSection({ claimed, notices }: ClaimResult): Section {
 
 export function completionSection({ files, batch }: Completion): Section {
   const lines = [...files.map((path) => `COMPLETED: ${path}`), ...optional("COMPLETED_BATCH", batch)];
-  return { text: () => linesToText(lines), json: () => ({ completed: files, completed_batch: batch }) };
+  return { text: () => lines, json: () => ({ completed: files, completed_batch: batch }) };
 }
 
 export function tokenSection(token: "MAIL_WAITING" | "NO_TASK", notices: string[]): Section {
   return { text: () => `${token}\n`, json: () => ({ status: token }), notices };
 }
 
-/** Prints the sections. Work among them becomes the agent's only after it has all been written. */
-export function tellAgent(flags: { json?: boolean }, role: Role, sections: Section[]): void {
-  reply(flags, {
-    text: () => sections.map((section) => section.text()).join(""),
+/** Tells the sections as one answer. Work among them becomes the agent's only after it has all been written. */
+export async function tellAgent(tell: Tell, sections: Section[]): Promise<void> {
+  await tell({
+    text: () => sections.map((section) => linesToText(section.text())).join(""),
     json: () => Object.assign({}, ...sections.map((section) => section.json())),
     notices: sections.flatMap((section) => section.notices ?? []),
   });
-  for (const { claimed } of sections) if (claimed) acknowledge(role, claimed);
+  for (const { claimed } of sections) if (claimed) acknowledge(claimed);
 }

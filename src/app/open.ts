@@ -1,0 +1,28 @@
+// From a caller to the context that a use case runs in.
+
+import { actingWorker } from "../project/acting-worker.ts";
+import type { Context, WorkerContext } from "../project/context.ts";
+import type { Caller } from "../project/discovery.ts";
+import { requireRoot, rootOrCheckout } from "../project/discovery.ts";
+import { loadProject, loadWritableProject } from "../project/project.ts";
+import type { Checkout } from "../system/git/git.ts";
+
+export function openToRead(caller: Caller): Context {
+  const { env, signal } = caller;
+  return { project: loadProject(requireRoot(caller), env), env, signal };
+}
+
+export function openToChange(caller: Caller): Context {
+  const { env, signal } = caller;
+  return { project: loadWritableProject(requireRoot(caller), env), env, signal };
+}
+
+export function openAsWorker(caller: Caller): WorkerContext {
+  const context = openToChange(caller);
+  return { ...context, worker: actingWorker(context.project, caller) };
+}
+
+/** For what also works before there is a project: the root, or else the folder that would become it. */
+export function openCheckout(caller: Caller): Checkout {
+  return { folder: rootOrCheckout(caller), env: caller.env };
+}

@@ -1,0 +1,30 @@
+import type { Context } from "../../project/context.ts";
+import { rootCheckout } from "../../project/context.ts";
+import { findHeld } from "../../queue/approval/holds.ts";
+import { keepCommit } from "../../queue/approval/keep-commit.ts";
+import { COMMENT_LIMIT, rejectHeld } from "../../queue/approval/reject.ts";
+import { withQueue } from "../../store/locks.ts";
+import { Failure } from "../../system/failure.ts";
+import type { Answer } from "../answer.ts";
+
+/** Sends held work back to its sender with a comment, and keeps its commit on a branch. */
+export async function reject(context: Context, id: string, comment: string): Promise<Answer> {
+  const { project } = context;
+  if (comment.length > COMMENT_LIMIT) {
+    const message = `A comment may have ${COMMENT_LIMIT} characters. Put the rest in a file, and name it.`;
+    throw new Failure("usage", "comment-too-long", message);
+  }
+  const chosen = await withQueue(project.root, () => findHeld(project, id), context);
+  const branch = await keepCommit(rootCheckout(context), chosen.handoff);
+  // It is looked for again, as an approval may have won while git ran.
+  const rejection = await withQueue(project.root, () => rejectHeld(project, findHeld(project, chosen.name), comment));
+  return {
+    text: () => [
+      `REJECTED: ${rejection.archived}`,
+      ...rejection.restored.map((path) => `RESTORED: ${path}`),
+      ...(branch ? [`BRANCH: ${branch}`] : []),
+    ],
+    json: () => ({ ...rejection, branch }),
+    notices: rejection.role ? [] : ["Its sender is no role, so nobody was told."],
+  };
+}

@@ -1,0 +1,24 @@
+import type { Environment } from "../system/child.ts";
+import type { Checkout } from "../system/git/git.ts";
+import type { Project } from "./project.ts";
+import type { Worker } from "./roles.ts";
+
+/** All that a use case may know of its surroundings. Only the front ends read the process's own. */
+export interface Context {
+  project: Project;
+  env: Environment;
+  /** Ends any waiting. A change that has begun is finished. */
+  signal?: AbortSignal;
+}
+
+export interface WorkerContext extends Context {
+  worker: Worker;
+}
+
+export function rootCheckout({ project, env }: Context): Checkout {
+  return { folder: project.root, env };
+}
+
+export function ownCheckout({ worker, env }: WorkerContext): Checkout {
+  return { folder: worker.worktree, env };
+}
