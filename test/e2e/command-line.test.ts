@@ -160,6 +160,13 @@ test("init reads the launcher's conf, and works outside git", () => {
   expect(swarmforge(["claim"], { cwd: plain.worktree("b") }).out).toContain("FROM: a");
 });
 
+test("an empty folder named .git is no repository, as it is none to git", () => {
+  const above = scratchFolder();
+  for (const name of [".git", "plain"]) mkdirSync(`${above}/${name}`);
+  expect(new Swarm(`${above}/plain`).ok("init", "a", "b", "--json").json.root).toBe(`${above}/plain`);
+  expect(contentsOf(`${above}/.git`)).toEqual({});
+});
+
 test.each(["absolute", "relative"])(
   "a copy with %s paths never touches the original, and doctor --fix frees it",
   (paths) => {

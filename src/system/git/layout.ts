@@ -6,7 +6,8 @@ import { exists, listNames, readText, statOf } from "../fs/read.ts";
 export function gitFolderOf(folder: string): string | undefined {
   const entry = `${folder}/.git`;
   const stats = statOf(entry);
-  if (!stats?.isFile()) return stats && entry;
+  // Codex's sandbox leaves empty folders of this name, which git passes over too.
+  if (!stats?.isFile()) return stats && exists(`${entry}/HEAD`) ? entry : undefined;
   const target = /^gitdir: (.+)/.exec(readText(entry) ?? "")?.[1];
   return target && resolve(folder, target);
 }
