@@ -1,33 +1,41 @@
 import type { Project } from "../project/project.ts";
+import { wakeSettingsOf } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
-import { type WakeCause, wakeCause } from "../protocol/wake.ts";
+import type { WakeSettings } from "../protocol/formats/config-json.ts";
+import type { Reminder, WakeCause } from "../protocol/wake.ts";
+import { isAbsence, wakeCause } from "../protocol/wake.ts";
 import { hasForwarded, workFacts } from "../queue/work/progress.ts";
+import type { AgentRecord } from "../store/daemon-state.ts";
+import { stateAgeMs } from "../store/daemon-state.ts";
 import { firstInOrder, waitingNames } from "../store/mail/inbox.ts";
+import type { Work } from "../store/mail/work.ts";
 import { currentWork } from "../store/mail/work.ts";
 import { exists } from "../system/fs/read.ts";
 
 export interface WakeNeed {
   cause: WakeCause;
-  /** The work or the mail that the wake is about. While it stays where it is, the role has not answered. */
+  /** The work or the mail that the wake is about. While it stays where it is, the worker has not answered. */
   witness: string;
 }
 
-/** Looks at one role's mailbox again and again, without listing what cannot have changed the answer. */
+/** Looks at one worker again and again, without listing what cannot have changed the answer. */
 export class WakeNeeds {
-  /** Work that the role had when the daemon started, and that it has not yet been woken for. */
-  owedStartWake: string | undefined;
+  /** The current work, and a reminder of it that has not reached the agent yet. */
+  private workPath: string | undefined;
+  private owed: Reminder | undefined;
+  private pid: number | undefined;
   private firstWaiting: string | undefined;
 
   constructor(worker: Worker, atStart: boolean) {
-    this.owedStartWake = atStart ? currentWork(worker)[0]?.path : undefined;
+    this.workPath = currentWork(worker)[0]?.path;
+    this.owed = atStart ? "daemon-start" : undefined;
   }
 
-  look(project: Project, worker: Worker): WakeNeed | undefined {
+  look(project: Project, worker: Worker, agent: AgentRecord | undefined): WakeNeed | undefined {
     const [work] = currentWork(worker);
-    if (work?.path !== this.owedStartWake) this.owedStartWake = undefined;
-    if (!this.firstWaiting || !exists(this.firstWaiting)) {
+    if (!this.firstWaiting || !exists(this.firstWaiting))
       this.firstWaiting = firstInOrder(worker.role, waitingNames(worker.role))?.path;
-    }
+    const reminder = this.reminder(work, agent, wakeSettingsOf(project, worker));
     const witness = work?.path ?? this.firstWaiting;
     if (witness === undefined) return undefined;
     const hasMail = this.firstWaiting !== undefined;
@@ -38,7 +46,31 @@ export class WakeNeeds {
       hasMail,
       (current) => hasMail && hasForwarded(project, worker, current),
     );
-    const cause = wakeCause(facts, this.owedStartWake !== undefined);
+    const cause = wakeCause(facts, reminder);
     return cause && { cause, witness };
+  }
+
+  /** Any wake reminds the agent of its work. After a limit, only its going on shows that the wake was of use. */
+  woken({ cause, witness }: WakeNeed, agent: AgentRecord | undefined): void {
+    if (this.owed !== "limited") this.owed = undefined;
+    if (agent && cause === "idle-work") agent.remindedOf = witness;
+  }
+
+  private reminder(
+    work: Work | undefined,
+    agent: AgentRecord | undefined,
+    { idleMinutes }: WakeSettings,
+  ): Reminder | undefined {
+    const isReplaced = agent?.pid !== undefined && this.pid !== undefined && agent.pid !== this.pid;
+    // 0 stands for an agent that is known to be absent, so that whichever comes is a new one.
+    this.pid = agent?.pid ?? (isAbsence(agent?.obstacle) ? 0 : this.pid);
+    if (work?.path !== this.workPath) [this.workPath, this.owed] = [work?.path, undefined];
+    else if (isReplaced) this.owed = "restarted";
+    if (!work || !agent) return this.owed;
+
+    if (agent.state === "limited") this.owed = "limited";
+    else if (this.owed === "limited" && agent.state === "idle") this.owed = undefined;
+    const isIdleTooLong = agent.state === "idle" && stateAgeMs(agent, work, Date.now()) >= idleMinutes * 60_000;
+    return this.owed ?? (isIdleTooLong && agent.remindedOf !== work.path ? "idle-work" : undefined);
   }
 }

@@ -3,7 +3,11 @@ import type { Catalog } from "./command.ts";
 /** Each command's code is loaded only when it runs. */
 // biome-ignore format: one row per command
 export const CATALOG: Catalog = {
-  init: { summary: "Make the roles' worktrees and mailboxes", load: () => import("./commands/init.ts") },
+  init: { summary: "Make the roles' conf, prompts, worktrees and mailboxes", load: () => import("./commands/init.ts") },
+  up: { summary: "Start the agents and the daemon", load: () => import("./commands/up.ts") },
+  down: { summary: "End what up started, and keep all work", load: () => import("./commands/down.ts") },
+  attach: { summary: "Open an agent's session", load: () => import("./commands/attach.ts") },
+  prompt: { summary: "Print an agent's instructions", load: () => import("./commands/prompt.ts") },
   submit: { summary: "Check a draft and queue it", load: () => import("./commands/submit.ts") },
   claim: { summary: "Take the next work, or resume the current", load: () => import("./commands/claim.ts") },
   complete: { summary: "Finish the current work", load: () => import("./commands/complete.ts") },
@@ -23,6 +27,7 @@ export const CATALOG: Catalog = {
   release: { summary: "Put a role's current work back in its queue", load: () => import("./commands/release.ts") },
   withdraw: { summary: "Take back unclaimed mail", load: () => import("./commands/withdraw.ts") },
   header: { summary: "Read or set one header of a handoff file", load: () => import("./commands/header.ts") },
+  hook: { summary: "Serve one hook of an agent that up started", load: () => import("./commands/hook.ts") },
   install: { summary: "Replace an upstream project's scripts with shims", load: () => import("./commands/install.ts") },
   uninstall: { summary: "Put upstream's scripts back", load: () => import("./commands/uninstall.ts") },
   shims: { summary: "Write shims under upstream's script names", load: () => import("./commands/shims.ts") },

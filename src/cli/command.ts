@@ -50,8 +50,8 @@ export interface CommandSpec<Flags extends Record<string, Flag>> {
   operands: [least: number, most: number];
   /** What completions offer for the first operand. */
   words?: readonly string[];
-  /** False gives exit code 1 without a message: the answer is no. */
-  run(call: Call<Flags>): Promise<boolean | undefined> | boolean | undefined | Promise<void> | void;
+  /** It may give an exit code, where that is part of the answer rather than a failure. */
+  run(call: Call<Flags>): Promise<number | undefined> | Promise<void> | void;
 }
 
 export type Command = Omit<CommandSpec<Record<string, Flag>>, "run"> & Pick<CommandSpec<Record<never, Flag>>, "run">;

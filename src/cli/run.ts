@@ -1,4 +1,4 @@
-import { failureOf } from "../app/failure-of.ts";
+import type { Caller } from "../project/discovery.ts";
 import type { Failure } from "../system/failure.ts";
 import { bestEffort, usageError } from "../system/failure.ts";
 import { didYouMean } from "../text/spelling.ts";
@@ -32,6 +32,7 @@ export async function runCommandLine(argv: string[]): Promise<number> {
   const [first, topic] = leadingOperands(argv);
   const name = first === "help" ? (topic ?? first) : first;
   let isJson = argv.includes("--json");
+  let caller: Caller | undefined;
   try {
     if (name === undefined || name === "help") return await withoutCommand(argv, name).then(() => 0);
     const command = await load(name);
@@ -43,10 +44,10 @@ export async function runCommandLine(argv: string[]): Promise<number> {
       return 0;
     }
     if (problem) throw usageError([problem, ...(await import("./help.ts")).usageLines(name, command)].join("\n"));
-    const caller = { folder: process.cwd(), env: process.env, root: flags.root, role: flags.role };
-    return (await command.run({ flags, operands, caller, catalog: CATALOG })) === false ? 1 : 0;
+    caller = { folder: process.cwd(), env: process.env, root: flags.root, role: flags.role };
+    return (await command.run({ flags, operands, caller, catalog: CATALOG })) ?? 0;
   } catch (error) {
-    const failure = failureOf(error);
+    const failure = (await import("../app/failure-of.ts")).failureOf(error, caller);
     tellFailure(failure, isJson);
     // For `doctor`, 1 means findings, so any failure to run is 2.
     return failure.kind === "refused" || name === "doctor" ? 2 : 1;

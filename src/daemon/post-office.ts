@@ -1,4 +1,6 @@
+import { AgentWatch } from "../agents/watch.ts";
 import type { Context } from "../project/context.ts";
+import { readDaemonReport } from "../store/daemon-state.ts";
 import { unfinishedEntries } from "../store/journal/journal.ts";
 import { withQueue } from "../store/locks.ts";
 import { dropOrphanVouchers } from "../store/mail/vouchers.ts";
@@ -11,7 +13,9 @@ import { Waker } from "./services/waker.ts";
 
 /** The services that the daemon and `--once` share. */
 export interface PostOffice {
+  context(): Context;
   log: DaemonLog;
+  watch: AgentWatch;
   courier: Courier;
   waker: Waker;
   archiver: Archiver;
@@ -21,12 +25,13 @@ export async function openPostOffice(initial: Context, echo: Echo | undefined): 
   const { root, mailboxes } = initial.project;
   const log = new DaemonLog(root, echo);
   const { context } = new LiveProject(initial, log);
-  const [waker, archiver] = [new Waker(context, log), new Archiver(context, log)];
+  const watch = new AgentWatch(readDaemonReport(root).agents, true);
+  const [waker, archiver] = [new Waker(context, log, watch), new Archiver(context, log)];
   const courier = new Courier(context, log, [waker, archiver]);
   const sweep = (): void => {
     if (unfinishedEntries(root).length === 0) mailboxes.forEach(dropOrphanVouchers);
   };
   // Only tidying: the courier reports a lock that cannot be had.
   await withQueue(root, sweep, { patienceMs: 1000 }).catch(() => {});
-  return { log, courier, waker, archiver };
+  return { context, log, watch, courier, waker, archiver };
 }

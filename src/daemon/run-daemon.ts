@@ -1,12 +1,17 @@
+import { alreadyRunning, refuseUpstreamDaemon, tryDaemonLock } from "../launch/daemon/sole-daemon.ts";
 import type { Context } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
+import type { DaemonReport } from "../store/daemon-state.ts";
+import { readDaemonReport } from "../store/daemon-state.ts";
 import { discard, makeFolder } from "../system/fs/durable.ts";
 import type { Echo } from "./log.ts";
 import { openPostOffice } from "./post-office.ts";
 import type { Service } from "./service.ts";
 import { serve } from "./service.ts";
+import { Alerter } from "./services/alerter.ts";
+import { Lookout } from "./services/lookout.ts";
 import { Presence } from "./services/presence.ts";
-import { alreadyRunning, refuseUpstreamDaemon, tryDaemonLock } from "./sole-daemon.ts";
+import { Supervisor } from "./services/supervisor.ts";
 
 /** Runs the services until the context's signal, a stop file, or the end of the project. */
 export async function runDaemon({ project, env, signal }: Context, echo: Echo | undefined): Promise<void> {
@@ -19,11 +24,22 @@ export async function runDaemon({ project, env, signal }: Context, echo: Echo | 
   makeFolder(statePath(root, "daemon"));
   for (const name of ["stop", "otherStop"] as const) discard(statePath(root, name));
 
-  const { log, courier, waker, archiver } = await openPostOffice({ project, env, signal: stop.signal }, echo);
-  const presence = new Presence(root, lock, () => ({ wakes: waker.records, delays: log.troubles() }), stop);
-  log.afterFlush = presence.bell.ring;
+  const office = await openPostOffice({ project, env, signal: stop.signal }, echo);
+  const { context, log, watch, courier, waker, archiver } = office;
+  const report = (): DaemonReport => ({
+    wakes: waker.records,
+    agents: watch.records,
+    delays: log.troubles(),
+    alerted: alerter.alerted,
+    origin: env.SWARMFORGE_ORIGIN,
+  });
+  const alerter: Alerter = new Alerter(context, log, waker, report, readDaemonReport(root).alerted);
+  const presence = new Presence(root, lock, report, stop);
+  const supervisor = new Supervisor(context, log, watch.records);
+  const lookout = new Lookout(context, log, watch, [waker, supervisor, presence]);
+  log.afterFlush = () => [presence, alerter].forEach(({ bell }) => void bell.ring());
   // The courier is watching before the pid file says that the daemon is ready.
-  const services: Service[] = [courier, presence, waker, archiver];
+  const services: Service[] = [courier, presence, waker, lookout, supervisor, alerter, archiver];
 
   log.write("started");
   try {

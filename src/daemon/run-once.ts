@@ -1,3 +1,4 @@
+import { refuseUpstreamDaemon } from "../launch/daemon/sole-daemon.ts";
 import type { Context } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
@@ -7,7 +8,6 @@ import { Failure } from "../system/failure.ts";
 import { makeFolder } from "../system/fs/durable.ts";
 import type { Echo } from "./log.ts";
 import { openPostOffice } from "./post-office.ts";
-import { refuseUpstreamDaemon } from "./sole-daemon.ts";
 
 /** A file that is still growing after this long is left for the next run. */
 const PATIENCE_MS = 60_000;

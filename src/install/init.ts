@@ -1,54 +1,56 @@
 import { resolve } from "@std/path";
-import { statePath } from "../project/layout.ts";
+import { CONF_PATH, isUpstreamProject, rolePromptPath, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import { loadWritableProject, refuseOtherProtocol, refuseProblems } from "../project/project.ts";
-import type { Role } from "../project/roles.ts";
-import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
-import { livesInRoot, RECEIVE_MODES, renderRoles, roleListProblems } from "../protocol/formats/roles-tsv.ts";
-import { CONF_PATH, newRow, parseConf } from "../protocol/formats/swarmforge-conf.ts";
+import { loadWritableProject, refuseOtherProtocol } from "../project/project.ts";
+import { livesInRoot, renderRoles } from "../protocol/formats/roles-tsv.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
-import { waitingNames } from "../store/mail/inbox.ts";
-import { scanOutboxes } from "../store/mail/outboxes.ts";
-import { currentWork } from "../store/mail/work.ts";
 import { Failure } from "../system/failure.ts";
-import { makeFolder, moveDurably, removeDurably, writeDurably } from "../system/fs/durable.ts";
-import { exists, listNames, readText } from "../system/fs/read.ts";
+import { makeFolder, writeDurably } from "../system/fs/durable.ts";
+import { exists, realPath } from "../system/fs/read.ts";
 import type { Checkout } from "../system/git/git.ts";
-import { changeWithGit, queryGit, resolveCommit } from "../system/git/git.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
-import { isOneOf } from "../text/spelling.ts";
 import { hasControlCharacter, quoted } from "../text/wording.ts";
+import { planRoles } from "./plan-roles.ts";
 import { excludeState, recordProfile } from "./settings.ts";
+import { runSetups, setupDuePath } from "./setup-script.ts";
+import { addWorktree, branchOf } from "./worktree.ts";
 
 export interface InitOptions {
-  /** Each `ROLE` or `ROLE:batch`. */
+  /** Each `ROLE[:N][:batch]`. */
   roles: string[];
+  agent?: string;
   /** An absolute path. */
   tmuxSocket?: string;
   profile?: ProfileName;
 }
 
-const usage = (message: string): Failure => new Failure("usage", "bad-roles", message);
+export interface Initialised {
+  project: Project;
+  /** The files for people to edit and commit that it wrote, from the root. */
+  written: string[];
+  notices: string[];
+}
+
+export function existingProject({ folder: root, env }: Checkout): Project | undefined {
+  refuseOtherProtocol(root);
+  return exists(statePath(root, "roles")) ? loadWritableProject(root, env) : undefined;
+}
+
+function starterPrompt(role: string): string {
+  return `You are the ${role}. Do that part of each task, and leave the other parts to the other roles.
+Keep your changes small, check that they work, and commit them with a message that says why.
+`;
+}
 
 /** Makes whatever is missing of a project, and leaves the rest as it is. */
-export async function init(checkout: Checkout, options: InitOptions): Promise<{ project: Project; notices: string[] }> {
+export async function init(checkout: Checkout, options: InitOptions): Promise<Initialised> {
   const { folder: root, env } = checkout;
-  if (hasControlCharacter(root))
-    throw usage(`The folder's path holds a tab or a line break, which roles.tsv cannot: ${quoted(root)}`);
-  refuseOtherProtocol(root);
-  const existing = exists(statePath(root, "roles")) ? loadWritableProject(root, env) : undefined;
-  const wanted = options.roles.length > 0 ? rowsFromArguments(root, options.roles, existing?.rows ?? []) : undefined;
-  const { rows, notices } = wanted ? { rows: wanted, notices: [] } : rowsFromConf(root, existing?.rows);
-  const isStranded = (role: Role): boolean => {
-    const [row, former] = [rows, existing?.rows].map((table) => table?.find(({ name }) => name === role.name));
-    const live = [waitingNames(role), role.workers.flatMap(currentWork), scanOutboxes([role.mailbox]).offers];
-    return !row || (row.path !== former?.path && live.some((mail) => mail.length > 0));
-  };
-  const stranded = existing?.roles.filter(isStranded) ?? [];
-  if (stranded.length > 0) {
-    const message = `This would drop or move ${stranded.map(({ name }) => name).join(", ")} and strand their mail. Keep those roles as they are, or edit .swarmforge/roles.tsv.`;
-    throw new Failure("refused", "roles-differ", message);
+  if (hasControlCharacter(root)) {
+    const message = `The folder's path holds a tab or a line break, which roles.tsv cannot: ${quoted(root)}`;
+    throw new Failure("usage", "bad-roles", message);
   }
+  const existing = existingProject(checkout);
+  const { rows, conf, notices } = planRoles(checkout, existing, options.roles, options.agent);
 
   const gitFolder = gitFolderOf(root);
   if (gitFolder) excludeState(gitFolder);
@@ -56,9 +58,18 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<{ 
     notices.push(`${root} is not the top of a git repository, so the roles get plain folders and can only send notes.`);
   for (const row of rows) {
     const folder = resolve(root, row.path);
-    if (gitFolder && !livesInRoot(row) && !gitFolderOf(folder))
-      await addWorktree(checkout, folder, `swarmforge-${row.worktreeName}`);
+    if (!gitFolder || livesInRoot(row) || gitFolderOf(folder)) continue;
+    writeDurably(setupDuePath(root, row), "");
+    await addWorktree(checkout, folder, branchOf(row));
   }
+
+  // An upstream project's roles have prompts of their own, and a missing one is a mistake that a starter would hide.
+  const prompted = isUpstreamProject(root) && options.roles.length === 0 ? [] : rows.map(({ name }) => name);
+  const files = prompted
+    .map((name) => ({ path: rolePromptPath(name), text: starterPrompt(name) }))
+    .filter(({ path }) => !exists(`${root}/${path}`));
+  if (conf !== undefined) files.unshift({ path: CONF_PATH, text: conf });
+  for (const { path, text } of files) writeDurably(realPath(`${root}/${path}`), text);
   if (options.tmuxSocket) writeDurably(statePath(root, "socket"), `${options.tmuxSocket}\n`);
   if (options.profile) recordProfile(root, options.profile);
   if (renderRoles(rows) !== renderRoles(existing?.rows ?? []))
@@ -69,80 +80,6 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<{ 
     for (const folder of mailbox.standardFolders) makeFolder(folder);
     if (project.profile.draft.inTmp) makeFolder(`${mailbox.worktree}/tmp`);
   }
-  return { project, notices };
-}
-
-/** Roles that exist keep their rows, but for a mode that is spelled out. */
-function rowsFromArguments(root: string, specs: string[], existing: RoleRow[]): RoleRow[] {
-  const rows = specs.map((spec, index): RoleRow => {
-    const [name = "", mode, extra] = spec.split(":");
-    if (extra !== undefined || (mode !== undefined && !isOneOf(RECEIVE_MODES, mode))) {
-      throw usage(`Write a role as NAME or NAME:batch; got ${quoted(spec)}.`);
-    }
-    const known = existing.find((row) => row.name === name);
-    if (known) return { ...known, mode: mode ?? known.mode };
-    const isMaster = index === 0 && existing.length === 0;
-    // As worktree names these two mean the root.
-    const worktreeName = isMaster ? "master" : livesInRoot({ worktreeName: name }) ? `${name}-role` : name;
-    return {
-      ...newRow(root, name, worktreeName, "claude", mode ?? "task"),
-      propagation: existing[0]?.propagation && "forward-only",
-    };
-  });
-  const [problem] = roleListProblems(rows);
-  if (problem) throw usage(`Cannot use these roles: ${problem.message}`);
-  const folders = rows.filter((row) => !livesInRoot(row)).map((row) => row.worktreeName.toLowerCase());
-  const isNew = rows.some((row) => !existing.some(({ name }) => name === row.name));
-  if (isNew && new Set(folders).size < folders.length)
-    throw usage("Two roles would get worktrees whose names differ at most in letter case. Rename one.");
-  return rows;
-}
-
-/** The conf, where there is one; else the table as it stands. */
-function rowsFromConf(root: string, existing: RoleRow[] | undefined): { rows: RoleRow[]; notices: string[] } {
-  const path = `${root}/${CONF_PATH}`;
-  const text = readText(path);
-  if (text === undefined) {
-    if (existing) return { rows: existing, notices: [] };
-    throw usage(
-      `Name the roles, as in: swarmforge init specifier coder reviewer:batch. There is no ${path} to read them from.`,
-    );
-  }
-  const { rows, problems, doubts } = parseConf(text, root);
-  refuseProblems(path, problems);
-  const keepsColumn = existing?.some((row) => row.propagation !== undefined);
-  const merged = rows.map((row): RoleRow => {
-    const known = existing?.find(({ name, worktreeName }) => name === row.name && worktreeName === row.worktreeName);
-    return {
-      ...(known ?? row),
-      mode: row.mode,
-      propagation: row.propagation ?? (keepsColumn ? "forward-only" : undefined),
-    };
-  });
-  return {
-    rows: merged,
-    notices: doubts.map(({ line, message }) => `${CONF_PATH}${line ? `:${line}` : ""}: ${message}`),
-  };
-}
-
-async function addWorktree(root: Checkout, folder: string, branch: string): Promise<void> {
-  const failure = (reason: string): Failure =>
-    new Failure("environment", "git-failed", `Cannot make the worktree ${folder}: ${reason}`);
-  if (!resolveCommit(root, "HEAD"))
-    throw failure("the repository has no commit yet. Run: git commit --allow-empty -m start");
-  const names = listNames(folder);
-  if (names.some((name) => name !== ".swarmforge"))
-    throw failure("the folder holds files and is no git worktree. Move them away, all but .swarmforge.");
-  // An existing branch keeps its commits. --force is for a worktree whose folder was deleted while git still lists it.
-  const hasBranch = queryGit(root, ["show-ref", "--verify", "--quiet", `refs/heads/${branch}`]).ok;
-  const isListed = queryGit(root, ["worktree", "list", "--porcelain"]).stdout.includes(`worktree ${folder}\n`);
-  const target = hasBranch ? [folder, branch] : ["-b", branch, folder, "HEAD"];
-  // Mail that came while the worktree was gone steps aside, as git wants an empty folder.
-  const aside = `${folder}.mailbox`;
-  if (names.length > 0) moveDurably(`${folder}/.swarmforge`, `${aside}/.swarmforge`);
-  removeDurably(folder);
-  const { ok, stderr } = await changeWithGit(root, ["worktree", "add", ...(isListed ? ["--force"] : []), ...target]);
-  if (exists(`${aside}/.swarmforge`)) moveDurably(`${aside}/.swarmforge`, `${folder}/.swarmforge`);
-  removeDurably(aside);
-  if (!ok) throw failure(stderr.trim());
+  notices.push(...(await runSetups({ project, env })));
+  return { project, written: files.map(({ path }) => path), notices };
 }

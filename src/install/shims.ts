@@ -24,14 +24,15 @@ export const SCRIPT_NAMES: Record<string, string> = {
 export const EXECUTABLE = 0o755;
 const HEAD = "#!/bin/sh\n# A swarmforge shim for ";
 
-/** The shell words that do the job of a script. The path is absolute, as shims get copied and PATH gets changed. */
-export function commandFor(script: string, quote: (word: string) => string = shellWord): string {
-  return `${selfCommand().map(quote).join(" ")} ${SCRIPT_NAMES[script]}`;
+/** The shell words that do the job of a script, or run swarmforge itself. The path is absolute, as PATH gets changed. */
+export function commandFor(script: string | undefined, quote: (word: string) => string = shellWord): string {
+  return [...selfCommand().map(quote), ...(script ? [SCRIPT_NAMES[script]] : [])].join(" ");
 }
 
-export function shimText(script: string, profile?: ProfileName): string {
+export function shimText(script: string | undefined, profile?: ProfileName): string {
   const setting = profile ? `export SWARMFORGE_PROFILE=${profile}\n` : "";
-  return `${HEAD}${JSON.stringify(selfCommand())}\n${setting}exec ${commandFor(script)} "$@"\n`;
+  // The binary would obey these, which an agent that works on a Bun project may have set.
+  return `${HEAD}${JSON.stringify(selfCommand())}\nunset BUN_OPTIONS BUN_BE_BUN\n${setting}exec ${commandFor(script)} "$@"\n`;
 }
 
 /** The files that a shim needs in order to run. Undefined if this is no shim of ours. */

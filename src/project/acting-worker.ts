@@ -2,13 +2,13 @@ import { findNamed } from "../protocol/formats/roles-tsv.ts";
 import { Failure } from "../system/failure.ts";
 import { realPath } from "../system/fs/read.ts";
 import { didYouMean } from "../text/spelling.ts";
-import { oneLine } from "../text/wording.ts";
+import { oneLine, shellWord } from "../text/wording.ts";
 import type { Caller } from "./discovery.ts";
 import { selfAndAncestors } from "./discovery.ts";
 import type { Project } from "./project.ts";
 import type { Worker } from "./roles.ts";
 
-function workerNamed({ workers }: Project, name: string): Worker {
+export function workerNamed({ workers }: Project, name: string): Worker {
   const worker = findNamed(workers, name.trim());
   if (worker) return worker;
   const names = workers.map((known) => known.name);
@@ -25,12 +25,24 @@ function ownersOf(folder: string, workers: Worker[], pathOf: (worker: Worker) =>
   return [];
 }
 
+/** A server that several agents share hands each of them the environment of the first. Anyone may stand in the root. */
+function confirmed(named: Worker, owners: Worker[], root: string): Worker {
+  const [owner] = owners;
+  if (!owner || owners.includes(named) || owner.worktree === root) return named;
+  throw new Failure(
+    "environment",
+    "role-mismatch",
+    `SWARMFORGE_ROLE is ${named.name}, but this is the worktree of ${owner.name}. Nothing was done. If you are ${owner.name}, run this again with --role ${owner.name}; if you are ${named.name}, run it in ${shellWord(named.worktree)}.`,
+  );
+}
+
 /** `--role`, else SWARMFORGE_ROLE, else the one worker that owns the worktree around the caller's folder. */
 export function actingWorker(project: Project, { role, env, folder }: Caller): Worker {
-  const name = role ?? env.SWARMFORGE_ROLE?.trim();
-  if (name) return workerNamed(project, name);
+  if (role) return workerNamed(project, role);
   let owners = ownersOf(folder, project.workers, ({ worktree }) => worktree);
   if (owners.length === 0) owners = ownersOf(folder, project.workers, ({ worktree }) => realPath(worktree));
+  const inherited = env.SWARMFORGE_ROLE?.trim();
+  if (inherited) return confirmed(workerNamed(project, inherited), owners, project.root);
   if (owners[0] && owners.length === 1) return owners[0];
   const cause = owners.length > 0 ? "Several roles share this worktree" : "No role owns this folder";
   const choices = (owners.length > 0 ? owners : project.workers).map((worker) => worker.name).join(", ");

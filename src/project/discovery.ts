@@ -1,10 +1,9 @@
 import { basename, dirname, resolve } from "@std/path";
-import { CONF_PATH } from "../protocol/formats/swarmforge-conf.ts";
 import type { Environment } from "../system/child.ts";
 import { Failure } from "../system/failure.ts";
 import { exists, realPath, statOf } from "../system/fs/read.ts";
 import { commonFolderOf, gitFolderOf } from "../system/git/layout.ts";
-import { statePath } from "./layout.ts";
+import { CONF_PATH, statePath } from "./layout.ts";
 
 /** Who asks, and from where. A front end makes it from its process and its arguments. */
 export interface Caller {

@@ -1,3 +1,6 @@
+import { exists } from "../system/fs/read.ts";
+import { gitFolderOf } from "../system/git/layout.ts";
+
 const PROJECT_FILES = {
   state: "",
   roles: "/roles.tsv",
@@ -28,6 +31,25 @@ const PROJECT_FILES = {
 /** A path under the root's `.swarmforge`. */
 export function statePath(root: string, name: keyof typeof PROJECT_FILES): string {
   return `${root}/.swarmforge${PROJECT_FILES[name]}`;
+}
+
+/** What people edit, from the root. */
+export const CONF_PATH = "swarmforge/swarmforge.conf";
+export const SETUP_PATH = "swarmforge/setup";
+export const CONSTITUTION_PATH = "swarmforge/constitution.prompt";
+export const rolePromptPath = (role: string): string => `swarmforge/roles/${role}.prompt`;
+
+export function isUpstreamProject(root: string): boolean {
+  return exists(scriptsFolder(root)) || exists(`${root}/${CONSTITUTION_PATH}`);
+}
+
+/**
+ * Where `up` keeps what runs outside the agents' sandboxes. It lies beside git's own hooks, so that whatever keeps an
+ * agent from those keeps it from these, even an agent whose worktree is the root.
+ */
+export function launchFolder(root: string): string {
+  const gitFolder = gitFolderOf(root);
+  return gitFolder ? `${gitFolder}/swarmforge` : `${statePath(root, "state")}/launch`;
 }
 
 /** Where upstream keeps its scripts, in the root and in each worktree. */

@@ -1,5 +1,6 @@
 import { resolve } from "@std/path";
-import { type Config, parseConfig } from "../protocol/formats/config-json.ts";
+import type { WakeSettings } from "../protocol/formats/config-json.ts";
+import { type Config, parseConfig, wakeSettings } from "../protocol/formats/config-json.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { parseRoles, standardWorktree } from "../protocol/formats/roles-tsv.ts";
 import type { Profile } from "../protocol/profiles.ts";
@@ -31,6 +32,7 @@ export interface Project {
   profileReason: string;
   /** Whether handoffs can be held for approval. */
   hasApprovals: boolean;
+  /** Its agents know the commands by upstream's script names. */
   hasUpstreamScripts: boolean;
   /** Set when the project was moved or copied: a path of the original. */
   movedFrom?: string;
@@ -116,6 +118,10 @@ export function assembleProject(root: string, rows: RoleRow[], config: Config, e
 /** The mailbox whose outbox and sequence a sender uses. */
 export function postingMailbox(project: Project, sender: Worker): Mailbox {
   return project.profile.send.rootOutbox ? project.mailbox : sender.mailbox;
+}
+
+export function wakeSettingsOf({ config }: Project, worker: Worker): WakeSettings {
+  return wakeSettings(config, worker.role.name);
 }
 
 export function tmuxSocketOf(project: Project): string | undefined {

@@ -1,15 +1,11 @@
-import { createHash } from "node:crypto";
 import { statePath } from "../project/layout.ts";
 import { type AuditCandidate, parseAuditRecord, renderAuditRecord } from "../protocol/formats/audit-record.ts";
+import { sha256 } from "../system/digest.ts";
 import { bestEffort } from "../system/failure.ts";
 import { withRecordLock } from "../system/fs/lock.ts";
 import { folderOf } from "../system/fs/paths.ts";
 import { listNames, readText } from "../system/fs/read.ts";
 import type { Step } from "./journal/steps.ts";
-
-export function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
-}
 
 export interface AuditRecord {
   path: string;

@@ -1,6 +1,7 @@
 import { basename, isAbsolute, resolve } from "@std/path";
 import { statePath } from "../project/layout.ts";
-import type { Obstacle, WakeCause } from "../protocol/wake.ts";
+import { parseInstant } from "../protocol/time.ts";
+import type { AgentState, Obstacle, WakeCause } from "../protocol/wake.ts";
 import { bestEffort } from "../system/failure.ts";
 import { readText, realPath, statOf } from "../system/fs/read.ts";
 import { isOurDaemonRunning, lockPath } from "./locks.ts";
@@ -45,18 +46,49 @@ export interface WakeRecord {
   at: string;
   cause: WakeCause;
   attempts: number;
-  /** Absent if the wake was typed. */
+  /** Absent if the wake reached the agent. */
   obstacle?: Obstacle;
+}
+
+/** What was last seen of a worker's agent. */
+export interface AgentRecord {
+  state: AgentState;
+  since: string;
+  /** The agent's process. Another one is another agent, which knows nothing of the work. */
+  pid?: number;
+  obstacle?: Obstacle;
+  /** The work that it was woken for after sitting idle. */
+  remindedOf?: string;
+}
+
+/** How long an agent has been in its state. With `work` that it got later, from then. */
+export function stateAgeMs(agent: AgentRecord, work: { path: string } | undefined, now: number): number {
+  const claimedAt = bestEffort(() => work && statOf(work.path)?.ctimeMs) ?? 0;
+  return now - Math.max(parseInstant(agent.since) ?? now, claimedAt);
 }
 
 /** What the daemon knows and the files do not show. Only ever a hint. */
 export interface DaemonReport {
+  /** By worker, as are `agents`. */
   wakes: Record<string, WakeRecord>;
+  agents: Record<string, AgentRecord>;
   /** Passing faults, by path. */
   delays: Record<string, string>;
+  /** What `alertCommand` has been run for, and still holds. */
+  alerted: string[];
+  /** Tells `up` whether this daemon has the environment and the binary that it has. */
+  origin?: string;
 }
 
 export function readDaemonReport(root: string): DaemonReport {
   const report = bestEffort(() => JSON.parse(readText(statePath(root, "report")) ?? ""));
-  return { wakes: { ...report?.wakes }, delays: { ...report?.delays } };
+  // Without a prototype, so that a worker named `constructor` has no record either.
+  const table = <T>(value: unknown): Record<string, T> => Object.assign(Object.create(null), value);
+  return {
+    wakes: table(report?.wakes),
+    agents: table(report?.agents),
+    delays: { ...report?.delays },
+    alerted: Array.isArray(report?.alerted) ? report.alerted : [],
+    origin: report?.origin,
+  };
 }

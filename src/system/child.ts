@@ -14,6 +14,7 @@ export interface ChildOptions {
   deadlineMs: number;
   cwd?: string;
   env: Environment;
+  input?: string;
 }
 
 /** How long output may trail an exit. Pipes that stay open longer are held by a grandchild. */
@@ -22,10 +23,16 @@ const OUTPUT_LIMIT = 32 * 1024 * 1024;
 
 /** Runs a program to its exit or its deadline, whatever becomes of its pipes. Never rejects. */
 export function runChild(program: string, args: string[], options: ChildOptions): Promise<ChildResult> {
-  const { deadlineMs, cwd, env } = options;
+  const { deadlineMs, cwd, env, input } = options;
   return new Promise<ChildResult>((resolve) => {
     // Its own process group, so that the deadline ends its children too.
-    const child = spawn(program, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"], detached: true });
+    const child = spawn(program, args, {
+      cwd,
+      env,
+      stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],
+      detached: true,
+    });
+    child.stdin?.on("error", () => {}).end(input);
     const output = { stdout: "", stderr: "" };
     for (const stream of ["stdout", "stderr"] as const) {
       child[stream]?.setEncoding("utf8").on("data", (text: string) => {

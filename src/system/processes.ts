@@ -1,4 +1,4 @@
-import { readFileSync, readlinkSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { runChild } from "./child.ts";
 import { bestEffort, errorCode } from "./failure.ts";
 
@@ -25,13 +25,73 @@ export async function runningProgram(pid: number): Promise<RunningProgram | unde
   return { line: line.trim(), cwd: linux ? bestEffort(() => readlinkSync(`/proc/${pid}/cwd`)) : undefined };
 }
 
-/** The command lines of the processes that a terminal's input goes to. Empty where `ps` is missing. */
-export async function foregroundOf(tty: string): Promise<string[]> {
-  const rows = await ps(["-ww", "-o", "pgid=", "-o", "tpgid=", "-o", "args=", "-t", tty.replace("/dev/", "")]);
-  return [...rows.matchAll(/^ *(\d+) +\1 +(.*)$/gm)].map(([, , line = ""]) => line);
+export interface ProcessRow {
+  pid: number;
+  parent: number;
+  group: number;
+  /** The group that its terminal's input goes to. */
+  foregroundGroup: number;
+  /** Its program and arguments. Where only `ps` tells them, they are split at spaces. */
+  words(): string[];
 }
 
-export function signal(pid: number, name: "SIGTERM" | "SIGKILL"): void {
+const procFile = (pid: number | string, name: string): string =>
+  bestEffort(() => readFileSync(`/proc/${pid}/${name}`, "utf8")) ?? "";
+
+/** Every live process, in the order of their ids. */
+export async function processTable(): Promise<ProcessRow[]> {
+  if (process.platform !== "linux") {
+    const listing = await ps(["-axww", "-o", "pid=,ppid=,pgid=,tpgid=,state=,args="]);
+    return [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +(-?\d+) +[^Z]\S* +(.*)$/gm)].map(
+      ([, pid, parent, group, foreground, line = ""]) => rowOf([pid, parent, group, foreground], () => line.split(" ")),
+    );
+  }
+  const pids = readdirSync("/proc").filter((name) => /^\d/.test(name));
+  const rows = pids.flatMap((pid) => {
+    // The name before these fields may hold spaces and brackets of its own.
+    const stat = procFile(pid, "stat");
+    const [state, parent, group, , , foreground] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 6);
+    const words = (): string[] => procFile(pid, "cmdline").split("\0").filter(Boolean);
+    return foreground === undefined || state === "Z" ? [] : [rowOf([pid, parent, group, foreground], words)];
+  });
+  return rows.sort((a, b) => a.pid - b.pid);
+}
+
+function rowOf(numbers: (string | undefined)[], words: () => string[]): ProcessRow {
+  const [pid = 0, parent = 0, group = 0, foregroundGroup = 0] = numbers.map(Number);
+  return { pid, parent, group, foregroundGroup, words };
+}
+
+/** `pids` and all their descendants, each after its parent. */
+export function withDescendants(table: ProcessRow[], pids: number[]): ProcessRow[] {
+  const children = Map.groupBy(table, ({ parent }) => parent);
+  const family = new Set(table.filter(({ pid }) => pids.includes(pid)));
+  for (const row of family) for (const child of children.get(row.pid) ?? []) family.add(child);
+  return [...family];
+}
+
+/** The processes that the terminal of `pid` gives its input to, each after its parent. */
+export function foregroundOf(table: ProcessRow[], pid: number): ProcessRow[] {
+  const family = withDescendants(table, [pid]);
+  return family.filter(({ group }) => group === family[0]?.foregroundGroup);
+}
+
+/** The processes that were started with this in their environment, however far they have detached themselves. */
+export async function processesMarked(table: ProcessRow[], name: string, value: string): Promise<ProcessRow[]> {
+  if (process.platform === "linux")
+    return table.filter(({ pid }) => procFile(pid, "environ").split("\0").includes(`${name}=${value}`));
+  const lines = (await ps(["-axEww", "-o", "pid=,args="])).split("\n");
+  const pids = lines
+    .filter((line) => `${line} `.includes(` ${name}=${value} `))
+    .map((line) => Number.parseInt(line, 10));
+  return table.filter(({ pid }) => pids.includes(pid));
+}
+
+export function isAlive(pid: number): boolean {
+  return bestEffort(() => process.kill(pid, 0)) ?? false;
+}
+
+export function signal(pid: number, name: "SIGTERM" | "SIGKILL" | "SIGUSR1"): void {
   try {
     process.kill(pid, name);
   } catch (error) {

@@ -9,6 +9,11 @@ export function filledLines(text: string): Line[] {
   return lines.map((line, index) => ({ number: index + 1, text: line })).filter((line) => line.text.trim() !== "");
 }
 
+/** The last `count` lines that are not blank. */
+export function lastLines(lines: string[], count: number): string[] {
+  return lines.filter((line) => line.trim() !== "").slice(-count);
+}
+
 export function linesToText(lines: string | string[]): string {
   return typeof lines === "string" ? lines : lines.map((line) => `${line}\n`).join("");
 }

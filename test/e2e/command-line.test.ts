@@ -63,6 +63,18 @@ test("a subfolder works like the top of its worktree, and tells the role", () =>
   expect([contentsOf(inRoot), contentsOf(inCoder)]).toEqual([{}, {}]);
 });
 
+test("an inherited SWARMFORGE_ROLE is refused in another worker's worktree, but not in the root or with --role", () => {
+  const swarm = makeSwarm();
+  swarm.note("coder", "lead");
+  swarm.deliver();
+  const claim = (role, cwd, ...flags) => swarmforge(["claim", ...flags], { cwd, env: { SWARMFORGE_ROLE: role } });
+  const refused = claim("lead", swarm.worktree("coder"));
+  expect([refused.code, refused.err]).toEqual([1, expect.stringMatching(/is lead, but this is the worktree of coder/)]);
+  expect(swarm.files("lead", "inbox/new")).toHaveLength(1);
+  expect(claim("coder", swarm.root).out).toBe("NO_TASK\n");
+  expect(claim("lead", swarm.worktree("coder"), "--role", "lead").out).toContain("FROM: coder");
+});
+
 test("a worktree outside the root, relative paths and a linked root are all found", () => {
   const swarm = makeSwarm(["lead", "coder"]);
   const outside = `${scratchFolder()}/elsewhere`;
@@ -124,7 +136,7 @@ test("init makes worktrees and excludes, is safe to rerun, and never drops a rol
   expect(read(swarm.state("roles.tsv")).split("\n")[2]).toBe(
     `QA\tQA\t${swarm.root}/.worktrees/QA\tswarmforge-QA\tQa\tclaude\tbatch`,
   );
-  expect(git(swarm.root, "status", "--porcelain")).toBe("");
+  expect(git(swarm.root, "status", "--porcelain")).toBe("?? swarmforge/");
   const commit = swarm.commit("QA");
   swarm.note("api_gateway", "QA");
   const before = contentsOf(swarm.root);

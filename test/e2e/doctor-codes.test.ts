@@ -53,7 +53,7 @@ const DAMAGE = [
   ["roles-invalid", "a short row", (s) => edit(s.state("roles.tsv"), /$/, "nonsense\n")],
   ["roles-invalid", "a bad mode", (s) => edit(s.state("roles.tsv"), "\ttask\n", "\tbulk\n")],
   ["conf-invalid", "a repeated role", (s) => conf(s, "window a codex master\nwindow a codex b\n")],
-  ["conf-doubtful", "an unknown agent", (s) => conf(s, "window a gemini master\n")],
+  ["conf-doubtful", "an unknown agent", (s) => conf(s, "window a codx master\n")],
   [
     "config-invalid",
     "an unknown key",
@@ -261,7 +261,10 @@ const DAMAGE = [
 ];
 
 test("every code has a test", () => {
-  expect([...new Set(["daemon-down", ...DAMAGE.map(([code]) => code)])].sort()).toEqual(Object.keys(CODES).sort());
+  const inStoppedWork = ["agent-limited", "agent-busy", "claim-stuck", "work-stalled"];
+  expect([...new Set(["daemon-down", ...inStoppedWork, ...DAMAGE.map(([code]) => code)])].sort()).toEqual(
+    Object.keys(CODES).sort(),
+  );
 });
 
 test("undamaged, the only finding is daemon-down, which fails --strict alone", () => {

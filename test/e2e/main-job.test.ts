@@ -45,9 +45,9 @@ test.skipIf(NO_TMUX)("a delivery wakes the recipient's agent, with a return that
   const coder = await new Tmux(swarm).prompt("swarmforge-coder");
   await swarm.daemon();
   swarm.note("lead", "coder");
-  await until(() => coder.typed().endsWith("\n"));
+  await until(() => coder.submitted().length > 0);
   expect(coder.submitted()).toEqual(["You have new handoff mail. If idle, run swarmforge claim."]);
-  expect(coder.typed()).toEndWith("claim.\r\n");
+  expect(coder.typed()).toEndWith("claim.\r");
 });
 
 test("work continues on the tree that upstream's July scripts left", () => {

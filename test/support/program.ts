@@ -1,4 +1,6 @@
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { resolve } from "node:path";
+import { bestEffort } from "../../src/system/failure.ts";
 import { onCleanUp } from "./scratch.ts";
 
 export const CHECKOUT = resolve(import.meta.dir, "../..");
@@ -7,9 +9,24 @@ export const DENO = [`${CHECKOUT}/node_modules/.tools/deno`, "run", "-A", `${CHE
 export const UNDER_DENO = process.env.SWARMFORGE_TEST_RUNTIME === "deno";
 export const PROGRAM = UNDER_DENO ? DENO : [BINARY];
 
+const AGENTS = ["claude", "codex", "gemini", "opencode", "copilot", "grok"];
+
+/** The machine's PATH, less any coding agent that is installed on it. A folder that has one is mirrored without it. */
+function pathWithoutAgents() {
+  const folders = process.env.PATH.split(":").map((folder) => {
+    if (!AGENTS.some((name) => existsSync(`${folder}/${name}`))) return folder;
+    const mirror = `${CHECKOUT}/node_modules/.cache/path/${encodeURIComponent(folder)}`;
+    mkdirSync(mirror, { recursive: true });
+    const names = readdirSync(folder).filter((name) => !AGENTS.includes(name));
+    for (const name of names) bestEffort(() => symlinkSync(`${folder}/${name}`, `${mirror}/${name}`));
+    return mirror;
+  });
+  return folders.join(":");
+}
+
 /** Nothing of the machine's own git or swarm settings reaches a test. */
 export const ENV = {
-  PATH: process.env.PATH,
+  PATH: pathWithoutAgents(),
   DENO_DIR: `${CHECKOUT}/node_modules/.cache/deno`,
   DENO_NO_UPDATE_CHECK: "1",
   GIT_CONFIG_GLOBAL: "/dev/null",

@@ -1,28 +1,34 @@
-// Stands in for an agent's prompt: a return that follows text within 150 ms is taken for part of a paste.
+// Stands in for an agent's prompt: a return that follows text too closely is taken for part of a paste.
+// It draws the screen file, with what has been typed in place of {input}. A {clock} in it keeps changing.
 import { appendFileSync, readFileSync } from "node:fs";
 
-const [record, screenFile] = process.argv.slice(2);
+const [record, screenFile, returnDelayMs] = process.argv.slice(2);
 const log = (event) => appendFileSync(record, `${JSON.stringify(event)}\n`);
 
-let shown = null;
+let [line, lastText, shown] = ["", 0, null];
 function draw() {
-  const screen = readFileSync(screenFile, "utf8");
-  if (screen !== shown) process.stdout.write(`\x1b[2J\x1b[H${screen}`);
+  const screen = readFileSync(screenFile, "utf8")
+    .replace("{input}", () => line)
+    .replace("{clock}", Date.now());
+  if (screen !== shown) process.stdout.write(`\x1b[H\x1b[J${screen}`);
   shown = screen;
 }
 
-let [line, lastText] = ["", 0];
 process.stdin.setRawMode(true).setEncoding("utf8");
-process.stdin.on("data", (input) => {
-  log({ input });
+process.stdin.on("data", (raw) => {
+  const input = raw.replaceAll("\x1b[200~", "").replaceAll("\x1b[201~", "");
+  log({ input, pasted: input !== raw });
   for (const key of input) {
-    if (key !== "\r" && key !== "\n") [line, lastText] = [line + key, performance.now()];
-    else if (line !== "" && performance.now() - lastText >= 150) {
+    if (key === "\x15") line = "";
+    else if (key !== "\r" && key !== "\n") [line, lastText] = [line + key, performance.now()];
+    else if (line !== "" && performance.now() - lastText >= Number(returnDelayMs)) {
       log({ submitted: line });
       line = "";
     }
   }
+  draw();
 });
+process.stdout.write("\x1b[?2004h");
 draw();
 setInterval(draw, 20);
 process.stdout.write("", () => log({}));

@@ -84,6 +84,9 @@ export class Swarm {
     return daemon;
   }
 
+  stateOf = (role) => this.ok("status", "--json").json.roles.find((row) => row.role === role).workers[0].state;
+  stalls = (role) => this.ok("status", "--json").json.stalls.filter((stall) => stall.role === role && !stall.idle);
+
   findings = (...flags) => this.run("doctor", "--json", ...flags).json.findings;
   /** Errors and warnings, but for those that only say the swarm is not running. */
   faults = () =>

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { exec, succeeded } from "./program.ts";
 import { onCleanUp, read, scratchFolder, until, write } from "./scratch.ts";
 
@@ -24,11 +24,14 @@ export class Tmux {
   }
 
   /** A pane that behaves like an agent's prompt, and records what reaches it. `open` makes the pane. */
-  async prompt(name, { screen = "", open = (command) => this.session(name, command) } = {}) {
+  async prompt(
+    name,
+    { screen = "> {input}", returnDelayMs = 150, open = (command) => this.session(name, command) } = {},
+  ) {
     const record = `${this.folder}/${name}.log`;
     const screenFile = write(`${this.folder}/${name}.screen`, screen);
-    open([process.execPath, `${import.meta.dir}/prompt-pane.ts`, record, screenFile]);
-    await until(() => existsSync(record));
+    open([process.execPath, `${import.meta.dir}/prompt-pane.ts`, record, screenFile, `${returnDelayMs}`]);
+    await until(() => existsSync(record) && read(record) !== "");
     const events = () =>
       read(record)
         .split("\n")
@@ -39,15 +42,16 @@ export class Tmux {
         events()
           .map(({ input = "" }) => input)
           .join(""),
+      pasted: () => events().flatMap(({ input, pasted }) => (pasted ? input : [])),
       submitted: () => events().flatMap(({ submitted }) => submitted ?? []),
-      show: (text) => write(screenFile, text),
+      show: (text) => renameSync(write(`${screenFile}.new`, text), screenFile),
     };
   }
 
   /** Attaches a client, as a person would, from the pane of a second server. Gives that server. */
-  async attach(session) {
+  async attach(session, ...flags) {
     const outer = new Tmux();
-    outer.session("person", ["env", "-u", "TMUX", "tmux", "-S", this.socket, "attach", "-t", `=${session}`]);
+    outer.session("person", ["env", "-u", "TMUX", "tmux", "-S", this.socket, "attach", ...flags, "-t", `=${session}`]);
     await until(() => this.run("list-clients") !== "");
     return outer;
   }

@@ -5,9 +5,8 @@ import { CHECKOUT } from "../support/program.ts";
 import { read } from "../support/scratch.ts";
 
 const SOURCE = `${CHECKOUT}/src`;
-const LAYERS = "main.ts cli daemon doctor report install app agents queue store project protocol system text".split(
-  " ",
-);
+const LAYERS =
+  "main.ts cli daemon launch doctor report install app agents queue store project protocol system text".split(" ");
 const FILES = readdirSync(SOURCE, { recursive: true }).filter(
   (file) => file.endsWith(".ts") && !file.endsWith(".d.ts"),
 );
@@ -49,7 +48,7 @@ test("only the front ends read the process's environment, folder or input, or en
 
 test("the protocol is pure", () => {
   const imports = FILES.filter((file) => file.startsWith("protocol/")).flatMap((file) => importsOf(file));
-  expect(imports.filter((name) => !/^(protocol|text)\//.test(name))).toEqual([]);
+  expect(imports.filter((name) => !/^(protocol|text)\//.test(name))).toEqual(["shlex"]);
 });
 
 test.each(["submit", "claim", "complete"])(
@@ -65,6 +64,8 @@ test.each(["submit", "claim", "complete"])(
       "node:buffer",
       "node:fs",
     ]);
-    expect([...loaded].filter((name) => /^(daemon|doctor|report|install|cli\/views)\//.test(name))).toEqual([]);
+    expect(
+      [...loaded].filter((name) => /^(daemon|launch|agents|doctor|report|install|cli\/views)\//.test(name)),
+    ).toEqual([]);
   },
 );

@@ -91,7 +91,7 @@ test("any draft is either usable or has a problem that says why not", () => {
 
 test("any table or conf gives a row or a problem, and any board keeps its cards", () => {
   holds(fc.oneof(text, fc.json()), (source) => {
-    for (const { rows, problems } of [parseRoles(source), parseConf(source, "/root")])
+    for (const { rows, problems } of [parseRoles(source), parseConf(source, "/root", ["codex"])])
       expect(rows.length + problems.length).toBeGreaterThan(0);
     expect(parseBoard(renderBoard(parseBoard(source))).map(({ card }) => card)).toEqual(
       parseBoard(source).map(({ card }) => card),

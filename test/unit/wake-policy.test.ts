@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { isBareShell, showsDialog } from "../../src/agents/tmux/screen.ts";
+import { stateOf } from "../../src/agents/state.ts";
+import { occupantOf } from "../../src/agents/tmux/occupant.ts";
 import { retryDelayMs } from "../../src/protocol/wake.ts";
 
 test("the back-off doubles up to five minutes", () => {
@@ -8,24 +9,32 @@ test("the back-off doubles up to five minutes", () => {
   ]);
 });
 
+const NOW = 1_000_000;
+const reported = (state, agoMs) => ({ state, at: NOW - agoMs });
+
 test.each([
-  ["│ Do you want to proceed?\n│ ❯ 1. Yes\n│   2. No, and tell Claude what to do (esc)\n╰──────╯\n\n\n", true],
-  ["Allow command?\n› 1. Yes, proceed (y)\n  2. Yes, always (a)\n  3. No (esc)\n\nPress enter to confirm", true],
-  ["Overwrite the file? [y/N] ", true],
-  ["1. Yes\n2. No\nDone.\n> ", false],
-  ["1. Yes\n2. No\none\ntwo\nthree\nfour", false],
-  ["Plan:\n1. Note the cause\n2. Fix it", false],
-  ["Overwrite? (y/n) y\n> ", false],
-])("a screen ending in %j shows a dialog: %p", (screen, expected) => {
-  expect(showsDialog(screen)).toBe(expected);
+  ["a dialog beats any report", "asking", { report: reported("idle", 0) }, "asking"],
+  ["a fresh report beats a screen that lags", "idle", { report: reported("busy", 100) }, "busy"],
+  ["Escape fires no hook, so an old report gives way", "idle", { report: reported("busy", 5000) }, "idle"],
+  ["a dismissed dialog's report gives way too", "idle", { report: reported("asking", 5000) }, "idle"],
+  ["a limit lasts until the next turn", "idle", { report: reported("limited", 3_600_000) }, "limited"],
+  ["the next turn ends a limit", "busy", { report: reported("limited", 100) }, "busy"],
+  ["a report stands where the screen cannot be read", "unknown", { report: reported("idle", 60_000) }, "idle"],
+  ["but not busy, with no output", "unknown", { report: reported("busy", 60_000), quietMs: 60_000 }, "unknown"],
+  ["a new agent is starting", "unknown", { ageMs: 1000 }, "starting"],
+  ["but not for ever", "unknown", { ageMs: 120_000 }, "unknown"],
+  ["an unknown program is busy while its screen changes", "idle", { isGeneric: true, isChanging: true }, "busy"],
+  ["one that is new and blank is starting", "idle", { isGeneric: true, isBlank: true, ageMs: 500 }, "starting"],
+])("%s", (_, seen, evidence, expected) => {
+  expect(stateOf({ sight: { state: seen }, quietMs: 0, ...evidence }, NOW)).toBe(expected);
 });
 
 test.each([
   [["-zsh"], true],
   [["/bin/bash -l", "git status --porcelain"], true],
   [["sh -c while read line; do eval $line; done"], true],
-  [[], true],
   [["zsh -c cd x && claude", "claude"], false],
 ])("a foreground of %j is a bare shell: %p", (foreground, expected) => {
-  expect(isBareShell(foreground)).toBe(expected);
+  const processes = foreground.map((line, pid) => ({ pid, words: () => line.split(" ") }));
+  expect(occupantOf(processes, false).isBareShell).toBe(expected);
 });

@@ -39,7 +39,7 @@ export default command({
     if (flags.once && flags.detach) throw usageError("Give --once or --detach, not both.");
     const context = openToChange({ ...caller, root });
     if (flags.detach) {
-      const pid = await (await import("../../daemon/detach.ts")).detachDaemon(context);
+      const pid = await (await import("../../launch/daemon/detach.ts")).detachDaemon(context);
       reply(flags, { text: () => [`The daemon is running (pid ${pid}).`], json: () => ({ running: true, pid }) });
     } else if (flags.once) {
       const delays = await (await import("../../daemon/run-once.ts")).runOnce(context, await terminalEcho());

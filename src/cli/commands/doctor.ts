@@ -33,6 +33,6 @@ export default command({
     const report: Report = await runDoctor(openCheckout({ ...caller, root }), mode, await progressOnTerminal());
     const text = (): string[] => (flags.format === "github" ? annotationLines(report) : reportLines(report));
     reply({ json: flags.json || flags.format === "json" }, { text, json: () => report, styled: true });
-    return report.summary.error + (flags.strict ? report.summary.warning : 0) === 0;
+    return report.summary.error + (flags.strict ? report.summary.warning : 0) === 0 ? 0 : 1;
   },
 });

@@ -33,6 +33,6 @@ export default command({
       text: () => (value === undefined || flags.as ? [] : [value]),
       json: () => ({ name, value: value ?? null }),
     });
-    return value !== undefined;
+    return value === undefined ? 1 : 0;
   },
 });

@@ -2,28 +2,35 @@ import { resolve } from "@std/path";
 import { openCheckout } from "../../app/open.ts";
 import { init } from "../../install/init.ts";
 import { PROFILE_NAMES } from "../../protocol/profiles.ts";
+import { firstFew } from "../../text/wording.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 
 export default command({
-  usage: ["[ROLE[:batch]...] [--tmux-socket PATH] [--profile P]"],
+  usage: ["[ROLE[:batch]...] [--agent NAME] [--tmux-socket PATH] [--profile P]"],
   notes: [
-    "The first role works in the root, the others in .worktrees/. Without roles,",
-    "they come from swarmforge/swarmforge.conf. It is safe to run again.",
+    "The first role works in the root, the others in .worktrees/. It writes the roles to swarmforge/swarmforge.conf,",
+    "and a starter prompt for each; without roles, it reads them from there. It is safe to run again.",
   ],
-  examples: ["swarmforge init planner coder reviewer:batch"],
+  examples: ["swarmforge init planner coder reviewer:batch --agent claude"],
   flags: {
+    agent: {
+      type: "string",
+      valueHint: "NAME",
+      description: "What up starts; by default the first known agent on PATH",
+    },
     "tmux-socket": { type: "string", valueHint: "PATH", description: "The tmux server whose sessions are woken" },
     profile: { type: "string", choices: PROFILE_NAMES, description: "Record the profile in config.json" },
   },
   operands: [0, Number.POSITIVE_INFINITY],
   async run({ flags, operands, caller }) {
     const tmuxSocket = flags["tmux-socket"] && resolve(caller.folder, flags["tmux-socket"]);
-    const options = { roles: operands, tmuxSocket, profile: flags.profile };
-    const { project, notices } = await init(openCheckout(caller), options);
-    const roles = project.workers.map(({ role, worktree, session }) => ({
+    const options = { roles: operands, agent: flags.agent, tmuxSocket, profile: flags.profile };
+    const { project, written, notices } = await init(openCheckout(caller), options);
+    const roles = project.workers.map(({ role, agent, worktree, session }) => ({
       role: role.name,
       mode: role.mode,
+      agent,
       worktree,
       session,
     }));
@@ -31,9 +38,10 @@ export default command({
     reply(flags, {
       text: () => [
         ...roles.map(({ role, mode, worktree }) => `${role.padEnd(width)}  ${mode.padEnd(5)}  ${worktree}`),
-        `Ready, with the ${project.profile.name} profile. To deliver mail, run: swarmforge daemon --detach`,
+        ...(written.length > 0 ? [`Wrote ${firstFew(written, 4)}. Edit them as you like, and commit them.`] : []),
+        `Ready, with the ${project.profile.name} profile. To start the agents and the daemon, run: swarmforge up`,
       ],
-      json: () => ({ root: project.root, profile: project.profile.name, roles }),
+      json: () => ({ root: project.root, profile: project.profile.name, roles, written }),
       notices,
     });
   },

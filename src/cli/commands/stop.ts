@@ -1,4 +1,4 @@
-import { stopDaemon } from "../../daemon/stop-daemon.ts";
+import { stopDaemon } from "../../launch/daemon/stop-daemon.ts";
 import { rootOrCheckout } from "../../project/discovery.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";

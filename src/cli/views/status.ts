@@ -1,13 +1,19 @@
 import { parseInstant } from "../../protocol/time.ts";
+import type { AgentState } from "../../protocol/wake.ts";
 import type { RoleStatus, Status } from "../../report/status/status.ts";
 import { duration } from "../../text/duration.ts";
 import { plural, shellWord } from "../../text/wording.ts";
-import { type Cell, paint, remedyLines, table, wrap } from "./terminal.ts";
+import type { Style } from "./terminal.ts";
+import { type Cell, clip, paint, remedyLines, screenWidth, table, wrap } from "./terminal.ts";
 
 const SHOWN = 8;
 
 const BLOCKS: Record<string, string> = {
   "agent-missing": "no agent",
+  "agent-limited": "limit",
+  "agent-busy": "busy too long",
+  "claim-stuck": "claim stuck",
+  "work-stalled": "stopped",
   "wake-put-off": "wake put off",
   "mail-unclaimed": "mail is old",
   "held-for-approval": "approval",
@@ -17,12 +23,21 @@ const BLOCKS: Record<string, string> = {
   "several-in-process": "jammed",
 };
 
+const STATE_STYLES: Partial<Record<AgentState, Style>> = {
+  asking: "yellow",
+  limited: "yellow",
+  gone: "red",
+  unknown: "dim",
+};
+
 function roleRow(status: RoleStatus, ago: (at: string | undefined) => string): Cell[] {
   const { role, current, in_process, last_wake, blocked_by } = status;
   const others = in_process > 1 ? ` +${in_process - 1}` : "";
-  const idle: Cell = [status.in_claim ? "in claim" : "idle", "dim"];
+  const idle: Cell = [status.in_claim ? "in claim" : "-", "dim"];
+  const state = status.workers[0]?.state ?? "unknown";
   return [
     [role, "bold"],
+    [state, STATE_STYLES[state]],
     in_process > 0 ? `${current?.subject ?? current?.id ?? "(unreadable)"}${others}` : idle,
     ago(current?.since),
     status.new > 0 ? `${status.new}` : ["0", "dim"],
@@ -33,11 +48,16 @@ function roleRow(status: RoleStatus, ago: (at: string | undefined) => string): C
   ];
 }
 
-function section<T>(title: string, items: T[], describe: (item: T) => [text: string, fix: string]): string[] {
+function section<T>(
+  title: string,
+  items: T[],
+  describe: (item: T) => [text: string, fix: string, lastLines?: string[]],
+): string[] {
   if (items.length === 0) return [];
   const entries = items.slice(0, SHOWN).flatMap((item) => {
-    const [text, fix] = describe(item);
-    return [...wrap(text, "- "), ...remedyLines(fix)];
+    const [text, fix, lastLines = []] = describe(item);
+    const quote = lastLines.map((line) => paint("dim", `  │ ${clip(line.trim(), screenWidth() - 4)}`));
+    return [...wrap(text, "- "), ...quote, ...remedyLines(fix)];
   });
   return [
     "",
@@ -56,6 +76,7 @@ export function statusLines(status: Status): string[] {
     : paint("red", "not running");
   const columns = [
     { title: "ROLE", elastic: true },
+    { title: "AGENT" },
     { title: "WORKING ON", elastic: true },
     { title: "FOR", align: "right" },
     { title: "WAITING", align: "right" },
@@ -74,7 +95,11 @@ export function statusLines(status: Status): string[] {
       [...columns],
       roles.map((role) => roleRow(role, ago)),
     ),
-    ...section("Stalled", others?.filter(({ idle }) => !idle) ?? [], ({ message, fix }) => [message, fix]),
+    ...section("Stalled", others?.filter(({ idle }) => !idle) ?? [], ({ message, fix, last_lines }) => [
+      message,
+      fix,
+      last_lines,
+    ]),
     ...section("Held", holds ?? [], ({ message, fix }) => [message, fix]),
     ...section("Failed", failed, ({ id, path, from, to, subject, reason, needs_edit }) => [
       `${subject ? `'${subject}'` : id}${from && to ? ` from ${from} to ${to}` : ""}: ${reason}`,

@@ -1,4 +1,5 @@
 import { fstatSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { tryDaemonLock } from "../../launch/daemon/sole-daemon.ts";
 import { statePath } from "../../project/layout.ts";
 import type { DaemonReport } from "../../store/daemon-state.ts";
 import { pidIn } from "../../store/daemon-state.ts";
@@ -10,7 +11,6 @@ import type { Lock } from "../../system/fs/lock.ts";
 import { exists, statOf } from "../../system/fs/read.ts";
 import { FolderWatch } from "../../system/fs/watch.ts";
 import type { Service } from "../service.ts";
-import { tryDaemonLock } from "../sole-daemon.ts";
 
 const HEARTBEAT_MS = 4000;
 
@@ -39,12 +39,13 @@ export class Presence implements Service {
     if (!has("roles")) return;
     await this.keepLock().catch(() => {});
     if (this.stop.signal.aborted) return;
-    bestEffort(() => this.showLife());
     bestEffort(() => this.saveReport());
+    bestEffort(() => this.showLife());
   }
 
   /** The last thing that the daemon does. */
   leave(): void {
+    if (exists(statePath(this.root, "roles"))) bestEffort(() => this.saveReport());
     if (pidIn(statePath(this.root, "pid")) === process.pid) discard(statePath(this.root, "pid"));
     this.lock.unlock();
   }

@@ -1,47 +1,53 @@
-import type { Adapter } from "../../agents/adapter.ts";
-import { wakeSettingsOf } from "../../agents/adapter.ts";
-import { adapterFor } from "../../agents/adapters.ts";
-import { type WakeNeed, WakeNeeds } from "../../agents/wake-need.ts";
-import type { Context, WorkerContext } from "../../project/context.ts";
+import type { WakeResult } from "../../agents/wake.ts";
+import { isToldAtTurnEnd, wakeAgent } from "../../agents/wake.ts";
+import type { WakeNeed } from "../../agents/wake-need.ts";
+import { WakeNeeds } from "../../agents/wake-need.ts";
+import type { AgentWatch, Sighting } from "../../agents/watch.ts";
+import type { Context } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
+import { wakeSettingsOf } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { instant } from "../../protocol/time.ts";
-import { ATTEMPTS_BEFORE_ALERT, type Obstacle, retryDelayMs } from "../../protocol/wake.ts";
+import type { Obstacle, WakeCause } from "../../protocol/wake.ts";
+import { ATTEMPTS_BEFORE_ALERT, CLAIM_GRACE_MS, retryDelayMs } from "../../protocol/wake.ts";
 import type { WakeRecord } from "../../store/daemon-state.ts";
+import type { Desk } from "../../store/desk.ts";
 import { isAttending } from "../../store/locks.ts";
-import { runChild } from "../../system/child.ts";
 import { uptime } from "../../system/clock.ts";
-import { errorMessage } from "../../system/failure.ts";
+import { bestEffort, errorMessage } from "../../system/failure.ts";
 import { FolderWatch } from "../../system/fs/watch.ts";
 import type { DaemonLog } from "../log.ts";
 import type { Service } from "../service.ts";
 import type { Delivered, DeliveryListener } from "./courier.ts";
 
-const ALERT_DEADLINE_MS = 30_000;
-
 /** The wakes for one need, from its first to the claim that answers it. Times are on the `uptime` clock. */
 interface Episode extends WakeNeed {
   since: number;
-  /** Wakes that fell due, typed or put off. */
+  /** Wakes that fell due, whether they reached the agent or were put off. */
   attempts: number;
-  typed: number;
+  reached: number;
   dueAt: number;
+  /** The agent's process, and how it was last reached. */
+  pid?: number;
+  lastWay?: "sent" | "typed";
   /** While a wake is put off: what is in its way, and when to see whether that has gone. */
   obstacle?: Obstacle;
   pollAt?: number;
+  /** Where a wake waits for the end of the agent's turn. */
+  postedAt?: Desk;
 }
 
 interface Sleeper {
   needs: WakeNeeds;
   episode?: Episode;
-  busy: boolean;
+  isBeingWoken: boolean;
 }
 
 /** Wakes workers until they claim. It only reads the queue, and nothing waits for it. */
 export class Waker implements Service, DeliveryListener {
   readonly name = "waker";
   readonly bell = new FolderWatch();
-  readonly records: Record<string, WakeRecord> = {};
+  readonly records: Record<string, WakeRecord> = Object.create(null);
   /** Senders whose approved handoff was just delivered. */
   private readonly unblocked = new Set<string>();
   private readonly sleepers = new Map<string, Sleeper>();
@@ -51,6 +57,7 @@ export class Waker implements Service, DeliveryListener {
   constructor(
     private readonly context: () => Context,
     private readonly log: DaemonLog,
+    private readonly watch: AgentWatch,
   ) {}
 
   delivered({ sender, recipients, approved }: Delivered): void {
@@ -62,21 +69,24 @@ export class Waker implements Service, DeliveryListener {
   /** Starts each wake that is due. */
   turn(): void {
     const context = this.context();
-    const { project } = context;
-    const adapter = adapterFor(context);
-    for (const worker of project.workers) {
+    const due = context.project.workers.filter((worker) => {
       try {
-        const sleeper = this.sleepers.get(worker.name) ?? { needs: new WakeNeeds(worker, this.atStart), busy: false };
-        this.sleepers.set(worker.name, sleeper);
-        const episode = sleeper.busy ? undefined : this.episodeOf(project, worker, sleeper);
+        const episode = this.episodeOf(context.project, worker);
         this.log.resolved(worker.name);
-        if (episode && uptime() >= nextLookAt(episode))
-          this.track(this.attempt({ ...context, worker }, sleeper, episode, adapter));
+        return episode !== undefined && uptime() >= nextLookAt(episode);
       } catch (error) {
         this.log.trouble("wake-error", worker.name, errorMessage(error));
+        return false;
       }
-    }
+    });
     this.atStart = false;
+    if (due.length === 0) return;
+    const sightings = this.watch.look(context, due);
+    for (const [index, worker] of due.entries()) {
+      const attempt = this.attempt(context.project, worker, async () => (await sightings)[index] as Sighting);
+      this.running.add(attempt);
+      void attempt.finally(() => this.running.delete(attempt));
+    }
   }
 
   /** When a wake next falls due. One that is overdue is waiting for something else to change. */
@@ -89,79 +99,104 @@ export class Waker implements Service, DeliveryListener {
   /** Lets wakes in progress finish, so that none is left half typed. */
   async finish(): Promise<void> {
     await Promise.all(this.running);
+    for (const { episode } of this.sleepers.values()) bestEffort(() => episode?.postedAt?.removeWake());
   }
 
-  private episodeOf(project: Project, worker: Worker, sleeper: Sleeper): Episode | undefined {
-    const need = wakeSettingsOf(project, worker).enabled ? sleeper.needs.look(project, worker) : undefined;
-    const { episode } = sleeper;
+  /** The needs that so many wakes have not answered that a person should know. */
+  unanswered(): { worker: string; cause: WakeCause; witness: string; obstacle?: Obstacle }[] {
+    return [...this.sleepers].flatMap(([worker, { episode }]) =>
+      episode && episode.attempts >= ATTEMPTS_BEFORE_ALERT ? { worker, ...episode } : [],
+    );
+  }
+
+  private episodeOf(project: Project, worker: Worker): Episode | undefined {
+    const sleeper = this.sleepers.get(worker.name) ?? {
+      needs: new WakeNeeds(worker, this.atStart),
+      isBeingWoken: false,
+    };
+    this.sleepers.set(worker.name, sleeper);
+    if (sleeper.isBeingWoken) return undefined;
+    const [settings, agent] = [wakeSettingsOf(project, worker), this.watch.records[worker.name]];
+    const need = settings.enabled ? sleeper.needs.look(project, worker, agent) : undefined;
+    const { episode: former } = sleeper;
+    if (former?.postedAt && !former.postedAt.postedWake()) this.conclude(project, worker, former, "sent", Date.now());
     if (!need) this.unblocked.delete(worker.name);
-    if (need?.cause !== episode?.cause || need?.witness !== episode?.witness) {
-      sleeper.episode = need && { ...need, since: uptime(), attempts: 0, typed: 0, dueAt: 0 };
+    const isNewAgent = agent?.pid !== undefined && former?.pid !== undefined && agent.pid !== former.pid;
+    if (need?.cause !== former?.cause || need?.witness !== former?.witness || isNewAgent) {
+      former?.postedAt?.removeWake();
+      // An agent that has just met a limit would only meet it again.
+      const dueAt = need?.cause === "limited" ? uptime() + retryDelayMs(1, settings.retrySeconds) : 0;
+      sleeper.episode = need && { ...need, since: uptime(), attempts: 0, reached: 0, dueAt };
     }
-    return need && !isAttending(project.root, worker) ? sleeper.episode : undefined;
+    return sleeper.episode && !isClaiming(project, worker, sleeper.episode) ? sleeper.episode : undefined;
   }
 
-  private async attempt(context: WorkerContext, sleeper: Sleeper, episode: Episode, adapter: Adapter): Promise<void> {
-    const { project, worker } = context;
-    const settings = wakeSettingsOf(project, worker);
-    sleeper.busy = true;
-    const [wasDue, at] = [uptime() >= episode.dueAt, instant(Date.now())];
-    const needed = (): boolean =>
-      !isAttending(project.root, worker) && sleeper.needs.look(project, worker) !== undefined;
-    const result = await adapter.wake(worker, needed).catch(tmuxFailure);
-    sleeper.busy = false;
-    if (result === "needless") return;
-
-    const obstacle = result === "typed" ? undefined : result;
-    const isNews = wasDue || obstacle?.code !== episode.obstacle?.code;
-    const now = uptime();
-    if (wasDue) episode.attempts++;
-    if (!obstacle) episode.typed++;
-    if (wasDue || !obstacle)
-      episode.dueAt = now + retryDelayMs(obstacle ? episode.attempts : episode.typed, settings.retrySeconds);
-    episode.obstacle = obstacle;
-    // A dialog is soon gone, while a session that has been missing for an hour can wait five seconds more.
-    episode.pollAt = obstacle && now + Math.min(Math.max((now - episode.since) / 10, 500), 5000);
-    if (!obstacle) sleeper.needs.owedStartWake = undefined;
-
-    if (isNews) {
-      const { cause, attempts } = episode;
-      this.records[worker.name] = { at, cause, attempts, obstacle };
-      this.log.write(
-        obstacle ? "wake-postponed" : "wake",
-        `${worker.name} ${cause} attempt ${attempts}: ${obstacle?.text ?? "typed"}`,
-      );
-      if (!obstacle && this.unblocked.delete(worker.name)) this.log.write("notified-unblocked-sender", worker.name);
+  private async attempt(project: Project, worker: Worker, sight: () => Promise<Sighting>): Promise<void> {
+    const sleeper = this.sleepers.get(worker.name);
+    const episode = sleeper?.episode;
+    if (!sleeper || !episode) return;
+    sleeper.isBeingWoken = true;
+    const startedAt = Date.now();
+    const isNeeded = (): boolean =>
+      !isClaiming(project, worker, episode) &&
+      sleeper.needs.look(project, worker, this.watch.records[worker.name]) !== undefined;
+    let result: WakeResult;
+    try {
+      const sighting = await sight();
+      // A hook may have taken the posted wake while the pane was read.
+      const wasTaken = episode.postedAt !== undefined && !episode.postedAt.removeWake();
+      episode.postedAt = undefined;
+      episode.pid = sighting.record.pid ?? episode.pid;
+      const doubtsChannel = episode.lastWay === "sent";
+      result = wasTaken ? "sent" : await wakeAgent(project, sighting, { ...episode, doubtsChannel, isNeeded });
+      if (result === "typed" && sighting.target) this.watch.typedInto(sighting.target);
+      if (typeof result !== "string" && sighting.record.state === "busy" && isToldAtTurnEnd(episode.cause))
+        episode.postedAt = sighting.desk;
+    } catch (error) {
+      result = { code: "tmux-failed", text: errorMessage(error) };
     }
-    // Not tracked: a slow alert must not hold up the daemon's stop.
-    if (wasDue && episode.attempts === ATTEMPTS_BEFORE_ALERT) void this.alert(context, episode);
+    sleeper.isBeingWoken = false;
+    if (result === "needless") return;
+    this.conclude(project, worker, episode, result, startedAt);
     this.bell.ring();
   }
 
-  private async alert(
-    { project: { root, config }, worker, env: inherited }: WorkerContext,
-    { cause, obstacle }: Episode,
-  ): Promise<void> {
-    if (!config.alertCommand) return;
-    const reason = obstacle?.text ?? `${ATTEMPTS_BEFORE_ALERT} wakes went unanswered`;
-    const env = {
-      ...inherited,
-      SWARMFORGE_ROOT: root,
-      SWARMFORGE_ROLE: worker.name,
-      SWARMFORGE_CAUSE: cause,
-      SWARMFORGE_REASON: reason,
-    };
-    const { ok, stderr } = await runChild("/bin/sh", ["-c", config.alertCommand], {
-      cwd: root,
-      env,
-      deadlineMs: ALERT_DEADLINE_MS,
-    });
-    this.log.write(ok ? "alert" : "alert-failed", `${worker.name} ${ok ? reason : stderr.trim()}`);
-  }
+  private conclude(
+    project: Project,
+    worker: Worker,
+    episode: Episode,
+    result: Exclude<WakeResult, "needless">,
+    at: number,
+  ): void {
+    const [obstacle, way] = typeof result === "string" ? [undefined, result] : [result, undefined];
+    const now = uptime();
+    // Waiting for a turn to end, or for a start, is nothing gone wrong, however long it takes.
+    const isPatience = obstacle?.code === "busy" || obstacle?.code === "starting";
+    const counts = !isPatience && (now >= episode.dueAt || episode.attempts === 0);
+    const isNews = counts || obstacle?.code !== episode.obstacle?.code;
+    if (counts) episode.attempts++;
+    if (way) {
+      Object.assign(episode, { reached: episode.reached + 1, lastWay: way, postedAt: undefined });
+      this.sleepers.get(worker.name)?.needs.woken(episode, this.watch.records[worker.name]);
+    }
+    const { retrySeconds } = wakeSettingsOf(project, worker);
+    if (counts || way) episode.dueAt = now + retryDelayMs(way ? episode.reached : episode.attempts, retrySeconds);
+    episode.obstacle = obstacle;
+    // A turn is soon over, while a session that has been missing for an hour can wait a few seconds more.
+    // Text that did not arrive waits for the back-off, or it would pile up wherever it went.
+    const pollMs = Math.min(Math.max((now - episode.since) / 10, 250), 3000);
+    episode.pollAt = obstacle && obstacle.code !== "not-submitted" ? now + pollMs : undefined;
+    if (isPatience) episode.dueAt = Math.max(episode.dueAt, now + pollMs);
+    if (!isNews) return;
 
-  private track(attempt: Promise<void>): void {
-    this.running.add(attempt);
-    void attempt.finally(() => this.running.delete(attempt));
+    const { cause } = episode;
+    const attempts = Math.max(episode.attempts, 1);
+    this.records[worker.name] = { at: instant(at), cause, attempts, obstacle };
+    this.log.write(
+      obstacle ? "wake-postponed" : "wake",
+      `${worker.name} ${cause} attempt ${attempts}: ${obstacle?.text ?? way}`,
+    );
+    if (way && this.unblocked.delete(worker.name)) this.log.write("notified-unblocked-sender", worker.name);
   }
 }
 
@@ -169,6 +204,7 @@ function nextLookAt({ dueAt, pollAt }: Episode): number {
   return Math.min(dueAt, pollAt ?? dueAt);
 }
 
-function tmuxFailure(error: unknown): Obstacle {
-  return { code: "tmux-failed", text: errorMessage(error) };
+/** A worker inside `claim` needs no wake, unless that leaves mail lying. */
+function isClaiming({ root }: Project, worker: Worker, { cause, since }: Episode): boolean {
+  return isAttending(root, worker) && (cause !== "mail" || uptime() - since < CLAIM_GRACE_MS);
 }

@@ -1,11 +1,12 @@
+import { KNOWN_AGENTS } from "../../agents/adapters.ts";
 import { scriptFolders } from "../../install/drop-in.ts";
 import { SCRIPT_NAMES, shimTargets } from "../../install/shims.ts";
-import { statePath } from "../../project/layout.ts";
+import { CONF_PATH, statePath } from "../../project/layout.ts";
 import { isWorktreeLost } from "../../project/lost-worktree.ts";
 import { assembleProject, type Project, readConfig, readRoles } from "../../project/project.ts";
 import { foreignGitLink } from "../../project/relocation.ts";
 import { PROPAGATIONS, RECEIVE_MODES } from "../../protocol/formats/roles-tsv.ts";
-import { CONF_PATH, parseConf } from "../../protocol/formats/swarmforge-conf.ts";
+import { parseConf } from "../../protocol/formats/swarmforge-conf.ts";
 import { bestEffort, errorMessage, Failure } from "../../system/failure.ts";
 import { exists, isFolder, readText } from "../../system/fs/read.ts";
 import type { Checkout } from "../../system/git/git.ts";
@@ -50,7 +51,7 @@ export function checkConfiguration(checkout: Checkout): { findings: Finding[]; p
   report(
     "conf-doubtful",
     confPath,
-    read("conf-invalid", confPath, () => parseConf(readText(confPath) ?? "", root))?.doubts ?? [],
+    read("conf-invalid", confPath, () => parseConf(readText(confPath) ?? "", root, KNOWN_AGENTS))?.doubts ?? [],
   );
   const roles = read("roles-invalid", rolesPath, () => readRoles(root));
   const config = read("config-invalid", configPath, () => readConfig(root))?.config ?? {};

@@ -4,8 +4,9 @@ import { PROFILE_NAMES, type ProfileName } from "../profiles.ts";
 
 export interface WakeSettings {
   enabled: boolean;
-  message: string;
+  message?: string;
   retrySeconds: number;
+  idleMinutes: number;
   allowShell: boolean;
   pauseMs: number;
   keys: string[];
@@ -65,6 +66,7 @@ function configCheck(): Check {
     enabled: flag,
     message: must("one line of text", isLine),
     retrySeconds: between(0.01, 86_400),
+    idleMinutes: between(0.001, 525_600),
     allowShell: flag,
     pauseMs: between(0, 60_000),
     keys: must("a list of keys other than Escape", (value) => Array.isArray(value) && value.every(isKey)),
@@ -91,14 +93,14 @@ export function parseConfig(text: string): { config: Config; problems: Problem[]
   return { config: problems.length > 0 ? {} : (value as Config), problems };
 }
 
-export function wakeSettings(config: Config, role: string, hasUpstreamScripts: boolean): WakeSettings {
+export function wakeSettings(config: Config, role: string): WakeSettings {
   return {
     enabled: true,
-    message: `You have new handoff mail. If idle, run ${hasUpstreamScripts ? "ready_for_next.sh" : "swarmforge claim"}.`,
     retrySeconds: 15,
+    idleMinutes: 10,
     allowShell: false,
     pauseMs: 200,
-    keys: ["0d", "0a"],
+    keys: ["0d"],
     ...config.wake,
     ...config.roles?.[role]?.wake,
   };

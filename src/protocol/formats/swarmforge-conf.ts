@@ -1,23 +1,20 @@
+import { split } from "shlex";
 import { filledLines } from "../../text/lines.ts";
-import { didYouMean, isOneOf } from "../../text/spelling.ts";
+import { didYouMean } from "../../text/spelling.ts";
 import type { Problem } from "../../text/wording.ts";
 import { quoted } from "../../text/wording.ts";
 import type { RoleRow } from "./roles-tsv.ts";
-import {
-  displayNameOf,
-  livesInRoot,
-  PROPAGATIONS,
-  RECEIVE_MODES,
-  roleListProblems,
-  standardWorktree,
-} from "./roles-tsv.ts";
+import { displayNameOf, livesInRoot, roleListProblems, standardWorktree } from "./roles-tsv.ts";
 
-export const CONF_PATH = "swarmforge/swarmforge.conf";
 const DIRECTIVES = ["window", "window-invisible"];
-const AGENTS = ["claude", "codex", "copilot", "grok"];
+
+export interface ConfRow extends RoleRow {
+  /** The agent's arguments. */
+  args: string[];
+}
 
 export interface Conf {
-  rows: RoleRow[];
+  rows: ConfRow[];
   problems: Problem[];
   /** What upstream's launcher would refuse but a fork's may accept. */
   doubts: Problem[];
@@ -28,14 +25,32 @@ export function newRow(root: string, name: string, worktreeName: string, agent: 
   return { name, worktreeName, path, session: `swarmforge-${name}`, displayName: displayNameOf(name), agent, mode };
 }
 
-/** Reads the launcher's `<directive> <role> <agent> <worktree> [mode] [propagation] [agent arguments]` lines. */
-export function parseConf(text: string, root: string): Conf {
+/** The first four words of a line, then its mode and its propagation, each with the space before it. */
+const HEAD = /^(\s*\S+\s+\S+\s+)(\S+)(\s+\S+)(\s+(?:task|batch)(?!\S))?(\s+(?:forward-only|back-one|back-all)(?!\S))?/i;
+/** Up to a `#` that begins a word outside quotes. */
+const BEFORE_COMMENT = /^(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|(?<=\S)#|[^#'"\\])*(?=#)/;
+
+/** As a shell would split them, with nothing expanded. Undefined if a quote is left open. */
+function splitArguments(text: string): string[] | undefined {
+  try {
+    return split(BEFORE_COMMENT.exec(text)?.[0] ?? text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads `<directive> <role> <agent> <worktree> [mode] [propagation] [agent arguments]` lines. */
+export function parseConf(text: string, root: string, knownAgents: string[]): Conf {
   const conf: Conf = { rows: [], problems: [], doubts: [] };
+  const agents = [...knownAgents, "grok"];
   let september = false;
   for (const { number: line, text: entry } of filledLines(text)) {
-    const [first = "", name = "", typedAgent = "", worktreeName, ...rest] = entry.trim().split(/\s+/);
+    const [first = "", name = "", typedAgent = "", worktreeName] = entry.trim().split(/\s+/);
     if (first.startsWith("#")) continue;
-    const [directive, agent] = [first.toLowerCase(), typedAgent.toLowerCase()];
+    const [directive, agent] = [
+      first.toLowerCase(),
+      agents.find((known) => known === typedAgent.toLowerCase()) ?? typedAgent,
+    ];
     if (!DIRECTIVES.includes(directive)) {
       conf.doubts.push({ line, message: `unknown directive ${quoted(first)}.${didYouMean(first, DIRECTIVES)}` });
       continue;
@@ -44,20 +59,63 @@ export function parseConf(text: string, root: string): Conf {
       conf.problems.push({ line, message: `expected '${directive} <role> <agent> <worktree>'.` });
       continue;
     }
-    if (!AGENTS.includes(agent)) {
-      conf.doubts.push({ line, message: `unknown agent ${quoted(agent)}.${didYouMean(agent, AGENTS)}` });
-    }
-    const options = rest.map((word) => word.toLowerCase());
-    const mode = isOneOf(RECEIVE_MODES, options[0]) ? options.shift() : undefined;
-    const propagation = isOneOf(PROPAGATIONS, options[0]) ? options[0] : undefined;
+    const likelier = agents.includes(agent) ? "" : didYouMean(agent, agents);
+    if (likelier) conf.doubts.push({ line, message: `unknown agent ${quoted(agent)}.${likelier}` });
+    const [head = "", , , , ...options] = HEAD.exec(entry) ?? [];
+    const [mode = "task", propagation] = options.map((word) => word?.trim().toLowerCase());
+    const args = splitArguments(entry.slice(head.length));
+    if (!args) conf.problems.push({ line, message: "a quote in the agent's arguments is not closed." });
     september ||= propagation !== undefined || directive === "window-invisible";
-    conf.rows.push({ ...newRow(root, name, worktreeName, agent, mode ?? "task"), propagation, line });
+    conf.rows.push({ ...newRow(root, name, worktreeName, agent, mode), propagation, args: args ?? [], line });
   }
   // The eighth column is what marks a project as September's.
   if (september) for (const row of conf.rows) row.propagation ??= "forward-only";
   conf.problems.push(...roleListProblems(conf.rows));
   checkWorktrees(conf);
   return conf;
+}
+
+const NEW_CONF = `# One line for each role, in the order of the pipeline. After an edit, run: swarmforge up
+# window ROLE AGENT WORKTREE [batch] [the agent's arguments]
+# The worktree "master" is the root. A role's instructions are in roles/ROLE.prompt.
+`;
+
+function lineFor({ name, agent, worktreeName, mode, propagation }: RoleRow): string {
+  return ["window", name, agent, worktreeName, mode === "batch" && mode, propagation].filter(Boolean).join(" ");
+}
+
+function editedLine(line: string, former: RoleRow, { agent, mode }: RoleRow): string {
+  return line.replace(HEAD, (_, start, typedAgent, worktree, typedMode = "", propagation = "") =>
+    [
+      start,
+      agent === former.agent ? typedAgent : agent,
+      worktree,
+      mode === former.mode ? typedMode : ` ${mode}`,
+      propagation,
+    ].join(""),
+  );
+}
+
+/**
+ * The conf with exactly these roles, in this order. A role's line keeps its arguments, and takes the comments above it
+ * along. `former` are the rows that `text` has now.
+ */
+export function confWithRoles(text: string | undefined, former: RoleRow[], rows: RoleRow[]): string {
+  const source = text ?? NEW_CONF;
+  const ending = /\r\n|\r/.exec(source)?.[0] ?? "\n";
+  const lines = source.replace(/(\r\n|[\r\n])$/, "").split(/\r\n|[\r\n]/);
+  const ends = former.map(({ line = 0 }) => line);
+  const start = (ends[0] ?? lines.length + 1) - 1;
+  const blockOf = (index: number): string[] => lines.slice(ends[index - 1] ?? start, ends[index]);
+  const body = rows.flatMap((row) => {
+    const index = former.findIndex(({ name }) => name === row.name);
+    const [known, block] = [former[index], blockOf(index)];
+    return known ? [...block.slice(0, -1), editedLine(block.at(-1) ?? "", known, row)] : [lineFor(row)];
+  });
+  const orphans = former.flatMap(({ name }, index) =>
+    rows.some((row) => row.name === name) ? [] : blockOf(index).slice(0, -1),
+  );
+  return [...lines.slice(0, start), ...body, ...orphans, ...lines.slice(ends.at(-1) ?? start)].join(ending) + ending;
 }
 
 function checkWorktrees({ rows, problems, doubts }: Conf): void {

@@ -1,24 +1,36 @@
 // What the queue holds now. Nothing here lists finished mail.
 
-import { wakeSettingsOf } from "../../agents/adapter.ts";
+import type { Sighting } from "../../agents/watch.ts";
 import type { Context } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
+import { wakeSettingsOf } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
 import { header } from "../../protocol/handoff.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { Obstacle, WorkFacts } from "../../protocol/wake.ts";
+import { NO_SOCKET } from "../../protocol/wake.ts";
 import { hasForwarded, workFacts } from "../../queue/work/progress.ts";
-import { type DaemonInfo, type DaemonReport, daemonInfo, readDaemonReport } from "../../store/daemon-state.ts";
+import type { AgentRecord } from "../../store/daemon-state.ts";
+import {
+  type DaemonInfo,
+  type DaemonReport,
+  daemonInfo,
+  readDaemonReport,
+  STALE_HEARTBEAT_MS,
+} from "../../store/daemon-state.ts";
+import type { LaunchRecord } from "../../store/desk.ts";
+import { Desk } from "../../store/desk.ts";
 import { isAttending } from "../../store/locks.ts";
 import { waitingNames } from "../../store/mail/inbox.ts";
-import { fileIn, type Mail, readSoundMail } from "../../store/mail/mail.ts";
+import { fileIn, type Mail, pathsOf, readSoundMail } from "../../store/mail/mail.ts";
 import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { currentWork } from "../../store/mail/work.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { exists, statOf } from "../../system/fs/read.ts";
 import { isMidMerge } from "../../system/git/layout.ts";
+import { lastLines } from "../../text/lines.ts";
 
 export interface WorkerState {
   worker: Worker;
@@ -31,8 +43,13 @@ export interface WorkerState {
   /** It is inside `claim`. */
   attending: boolean;
   midMerge: boolean;
+  agent?: AgentRecord;
   /** What would stop a wake now. Absent too where waking is off. */
   obstacle?: Obstacle;
+  /** What `up` last did for it. */
+  launch?: LaunchRecord;
+  /** The end of its pane, where that was looked at. */
+  lastLines: string[];
 }
 
 export interface LiveState {
@@ -65,7 +82,9 @@ function oldestWaiting(role: Role, names: string[]): WorkerState["oldest"] {
 }
 
 /** A folder that cannot be read counts as empty here; `doctor` reports it. */
-function workerState(project: Project, worker: Worker): WorkerState {
+function workerState(project: Project, worker: Worker, agent: AgentRecord | undefined): WorkerState {
+  const attending = isAttending(project.root, worker);
+  const launch = bestEffort(() => Desk.of(project.root, worker.name).launch(project.root));
   const { role } = worker;
   const work = bestEffort(() => currentWork(worker)) ?? [];
   const names = bestEffort(() => waitingNames(role)) ?? [];
@@ -78,40 +97,73 @@ function workerState(project: Project, worker: Worker): WorkerState {
     current: mail && { mail, since: timeOf(mail, "dequeued_at") },
     waiting: names.length,
     oldest: oldestWaiting(role, names),
-    attending: isAttending(project.root, worker),
+    attending,
+    agent,
+    obstacle: wakeSettingsOf(project, worker).enabled && !attending ? agent?.obstacle : undefined,
+    launch,
+    lastLines: launch?.gaveUp ?? [],
     midMerge: project.movedFrom === undefined && (bestEffort(() => isMidMerge(worker.worktree)) ?? false),
   };
 }
 
-async function lookAtAgents(context: Context, states: WorkerState[]): Promise<void> {
+export function liveStateOf(project: Project, daemon: DaemonInfo, report: DaemonReport): LiveState {
+  return {
+    project,
+    daemon,
+    report,
+    queued: pathsOf(scanOutboxes(project.mailboxes).offers),
+    held: readSoundMail(bestEffort(() => heldFiles(project)) ?? []),
+    workers: project.workers.map((worker) => workerState(project, worker, report.agents[worker.name])),
+    now: Date.now(),
+  };
+}
+
+const SHOWN_LINES = 6;
+
+/** Looks for itself, and takes from the daemon's records only how long each state has lasted. */
+async function lookAtAgents(
+  context: Context,
+  daemon: DaemonInfo,
+  recorded: DaemonReport["agents"],
+): Promise<Sighting[]> {
   const { project } = context;
-  const wakeable = states.filter(({ worker, attending }) => wakeSettingsOf(project, worker).enabled && !attending);
-  // A copy's socket is the original's, and a project that never named one does without tmux.
-  if (project.movedFrom !== undefined) return;
-  if (!exists(statePath(project.root, "socket")) && !wakeable.some(({ facts }) => facts.hasMail)) return;
-  const adapter = (await import("../../agents/adapters.ts")).adapterFor(context);
-  await Promise.all(
-    wakeable.map(async (state) => {
-      state.obstacle = await adapter.obstacleFor(state.worker);
-    }),
+  const { AgentWatch } = await import("../../agents/watch.ts");
+  const sightings = await new AgentWatch(Object.assign(Object.create(null), recorded), false).look(
+    context,
+    project.workers,
   );
+  // From inside an agent's sandbox tmux is out of reach, while the daemon outside it sees the panes well.
+  const isDaemonFresh = daemon.kind === "swarmforge" && (daemon.heartbeatAgeMs ?? 0) < STALE_HEARTBEAT_MS;
+  return sightings.map((sighting) => {
+    const [{ worker, record }, known] = [sighting, recorded[sighting.worker.name]];
+    const isBlind = record.obstacle?.code === "no-server" && record.state === "unknown";
+    return isBlind && isDaemonFresh && known ? { worker, record: known } : sighting;
+  });
 }
 
 export async function readLiveState(context: Context): Promise<LiveState> {
   const { project } = context;
   const daemon = await daemonInfo(project.root);
-  const { wakes, delays } = readDaemonReport(project.root);
-  const queued = scanOutboxes(project.mailboxes).offers.map(({ path }) => path);
-  const held = readSoundMail(bestEffort(() => heldFiles(project)) ?? []);
-  const workers = project.workers.map((worker) => workerState(project, worker));
-  await lookAtAgents(context, workers);
-  return {
-    project,
-    now: Date.now(),
-    daemon,
-    report: { wakes, delays: daemon.kind === "swarmforge" ? delays : {} },
-    workers,
-    queued,
-    held,
+  const recorded = readDaemonReport(project.root);
+  const report = {
+    ...recorded,
+    agents: Object.create(null),
+    delays: daemon.kind === "swarmforge" ? recorded.delays : {},
   };
+  // A copy's socket is the original's, and a project that never named one does without tmux.
+  const usesTmux = project.movedFrom === undefined && exists(statePath(project.root, "socket"));
+  const sightings = usesTmux ? await lookAtAgents(context, daemon, recorded.agents) : [];
+  for (const { worker, record } of sightings) report.agents[worker.name] = record;
+  const state = liveStateOf(project, daemon, report);
+  for (const [index, own] of state.workers.entries()) {
+    const lines = sightings[index]?.target?.screen.lines;
+    if (lines)
+      own.lastLines = lastLines(
+        lines.filter((line) => /[\p{L}\p{N}]/u.test(line)),
+        SHOWN_LINES,
+      );
+    const needsSocket = own.facts.hasMail && wakeSettingsOf(project, own.worker).enabled && !own.attending;
+    if (!usesTmux && project.movedFrom === undefined && needsSocket) own.obstacle = NO_SOCKET;
+  }
+  return state;
 }

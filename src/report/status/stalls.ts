@@ -1,40 +1,17 @@
 // Why mail is not moving, and what clears it. `status` and `doctor` both report exactly these.
 
 import { statePath } from "../../project/layout.ts";
-import { tmuxSocketOf } from "../../project/project.ts";
 import { header } from "../../protocol/handoff.ts";
 import { stemOf } from "../../protocol/names.ts";
 import { parseInstant } from "../../protocol/time.ts";
-import { type Obstacle, wakeCause } from "../../protocol/wake.ts";
 import { STALE_HEARTBEAT_MS } from "../../store/daemon-state.ts";
 import type { Mail } from "../../store/mail/mail.ts";
-import { bestEffort } from "../../system/failure.ts";
 import { duration } from "../../text/duration.ts";
 import { plural, shellWord } from "../../text/wording.ts";
+import { agentStall, serverStalls } from "./agent-stalls.ts";
 import type { LiveState, WorkerState } from "./live-state.ts";
-
-export type StallCode =
-  | "daemon-down"
-  | "heartbeat-stale"
-  | "delivery-delayed"
-  | "tmux-missing"
-  | "agent-missing"
-  | "wake-put-off"
-  | "mail-unclaimed"
-  | "held-for-approval"
-  | "merge-conflict"
-  | "forwarded-not-completed"
-  | "work-unseen";
-
-export interface Stall {
-  code: StallCode;
-  role?: string;
-  path: string;
-  message: string;
-  fix: string;
-  /** Nothing is waiting on it yet. */
-  idle?: boolean;
-}
+import type { Stall } from "./stall.ts";
+import { needsWake } from "./stall.ts";
 
 const OLD_MAIL_MS = 10 * 60_000;
 
@@ -49,13 +26,9 @@ export function findStalls(state: LiveState): Stall[] {
     ...serverStalls(state),
     ...state.held.map((mail) => holdStall(state, mail)),
     ...state.workers.flatMap((own) =>
-      [workStall(own), paneStall(state, own), unclaimedStall(state, own)].flatMap((stall) => stall ?? []),
+      [workStall(own), agentStall(state, own), unclaimedStall(state, own)].flatMap((stall) => stall ?? []),
     ),
   ];
-}
-
-function needsWake({ facts, attending }: WorkerState): boolean {
-  return !attending && wakeCause(facts, false) !== undefined;
 }
 
 function daemonStalls({ project, daemon, queued, workers, report }: LiveState): Stall[] {
@@ -80,30 +53,6 @@ function daemonStalls({ project, daemon, queued, workers, report }: LiveState): 
     message: `The daemon keeps failing on ${subject.replace(`${project.root}/`, "")}: ${reason}`,
     fix: "Put that right; the daemon tries again every second.",
   }));
-}
-
-const isServerWide = (obstacle: Obstacle | undefined): boolean =>
-  obstacle?.code === "no-socket" || obstacle?.code === "no-server";
-
-function serverStalls({ project, workers }: LiveState): Stall[] {
-  const cutOff = workers.filter(({ obstacle }) => isServerWide(obstacle));
-  const obstacle = cutOff[0]?.obstacle;
-  if (!obstacle) return [];
-  const needy = cutOff.filter(needsWake).map(({ worker }) => worker.name);
-  const fix =
-    obstacle.code === "no-socket"
-      ? "Name the server: swarmforge init --tmux-socket PATH\nOr do without tmux, and have agents run: swarmforge claim --wait"
-      : "Start the swarm's tmux server, or name another: swarmforge init --tmux-socket PATH";
-  const message = `${needy.length > 0 ? `Cannot wake ${needy.join(", ")}` : "Nobody can be woken"}: ${obstacle.text}.`;
-  return [
-    {
-      code: "tmux-missing",
-      path: statePath(project.root, "socket"),
-      message,
-      fix,
-      idle: needy.length === 0 || obstacle.code === "no-socket",
-    },
-  ];
 }
 
 function holdStall({ now }: LiveState, mail: Mail): Stall {
@@ -156,28 +105,6 @@ function workStall({
   };
 }
 
-function paneStall({ project }: LiveState, state: WorkerState): Stall | undefined {
-  const { obstacle, worker, facts } = state;
-  if (!obstacle || isServerWide(obstacle) || (obstacle.code === "typing" && !needsWake(state))) return undefined;
-  const tmux = `tmux -S ${shellWord(bestEffort(() => tmuxSocketOf(project)) ?? "SOCKET")}`;
-  const attach = `${tmux} attach -t ${shellWord(worker.session)}`;
-  const common = {
-    role: worker.name,
-    path: worker.role.mailbox.folder("inbox/new"),
-    idle: !facts.hasMail && !facts.hasWork,
-  };
-  if (["no-session", "dead-pane", "bare-shell"].includes(obstacle.code)) {
-    const fix =
-      obstacle.code === "no-session"
-        ? `${tmux} new-session -d -s ${shellWord(worker.session)} -c ${shellWord(worker.worktree)} AGENT`
-        : `Start the agent again: ${attach}`;
-    return { ...common, code: "agent-missing", message: `${worker.name} has no agent: ${obstacle.text}.`, fix };
-  }
-  const fix =
-    obstacle.code === "typing" ? "Nothing; the wake follows 10 s after the last key." : `Answer it: ${attach}`;
-  return { ...common, code: "wake-put-off", message: `${worker.name} cannot be woken: ${obstacle.text}.`, fix };
-}
-
 function unclaimedStall({ now, daemon, report }: LiveState, state: WorkerState): Stall | undefined {
   const {
     worker: { name: role },
@@ -187,7 +114,9 @@ function unclaimedStall({ now, daemon, report }: LiveState, state: WorkerState):
     obstacle,
     current,
   } = state;
-  const wake = Object.hasOwn(report.wakes, role) ? report.wakes[role] : undefined;
+  const wake = report.wakes[role];
+  // Its turn will end; if that takes too long, the stall is the agent's.
+  if (state.agent?.state === "busy" && !facts.hasWork) return undefined;
   const isIgnored =
     daemon.running &&
     needsWake(state) &&

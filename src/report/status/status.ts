@@ -3,6 +3,7 @@ import type { Handoff } from "../../protocol/handoff.ts";
 import { header } from "../../protocol/handoff.ts";
 import { stemOf } from "../../protocol/names.ts";
 import { instant } from "../../protocol/time.ts";
+import type { AgentState } from "../../protocol/wake.ts";
 import { lastingFaultOf } from "../../queue/admin/retry.ts";
 import type { DaemonInfo, WakeRecord } from "../../store/daemon-state.ts";
 import type { MailFile } from "../../store/mail/mail.ts";
@@ -10,7 +11,8 @@ import { readSoundMail } from "../../store/mail/mail.ts";
 import { failedFiles, reasonFor } from "../../store/mail/set-aside.ts";
 import { describeAmbiguity } from "../../store/mail/work.ts";
 import { type LiveState, readLiveState, type WorkerState } from "./live-state.ts";
-import { findStalls, type Stall } from "./stalls.ts";
+import type { Stall } from "./stall.ts";
+import { findStalls } from "./stalls.ts";
 
 export interface MailSummary {
   id: string;
@@ -29,6 +31,7 @@ export interface RoleStatus {
   current?: MailSummary & { since?: string };
   oldest_waiting_since?: string;
   in_claim: boolean;
+  workers: { name: string; worktree: string; session: string; state: AgentState }[];
   last_wake?: WakeRecord;
   /** The code of its first stall. */
   blocked_by?: string;
@@ -67,7 +70,10 @@ function roleStatus({ report }: LiveState, state: WorkerState, stalls: Status["s
     current: current && { ...summaryOf(current.mail), since: timeText(current.since) },
     oldest_waiting_since: timeText(oldest?.since),
     in_claim: attending,
-    last_wake: Object.hasOwn(report.wakes, worker.name) ? report.wakes[worker.name] : undefined,
+    workers: [
+      { name: worker.name, worktree: worker.worktree, session: worker.session, state: state.agent?.state ?? "unknown" },
+    ],
+    last_wake: report.wakes[worker.name],
     blocked_by: stalls.find((stall) => stall.role === role.name)?.code,
   };
 }

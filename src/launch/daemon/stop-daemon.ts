@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
-import { statePath } from "../project/layout.ts";
-import { daemonInfo, pidIn } from "../store/daemon-state.ts";
-import { sleep, uptime } from "../system/clock.ts";
-import { bestEffort, Failure } from "../system/failure.ts";
-import { discard } from "../system/fs/durable.ts";
-import { runningProgram, signal } from "../system/processes.ts";
+import { statePath } from "../../project/layout.ts";
+import { daemonInfo, pidIn } from "../../store/daemon-state.ts";
+import { sleep, uptime } from "../../system/clock.ts";
+import { bestEffort, Failure } from "../../system/failure.ts";
+import { discard } from "../../system/fs/durable.ts";
+import { runningProgram, signal } from "../../system/processes.ts";
 
 const GRACE_MS = 5000;
 

@@ -1,9 +1,9 @@
 import { ftruncateSync, writeSync } from "node:fs";
-import { daemonInfo, upstreamDaemonPid } from "../store/daemon-state.ts";
-import { lockPath } from "../store/locks.ts";
-import { errorCode, Failure } from "../system/failure.ts";
-import type { Lock } from "../system/fs/lock.ts";
-import { lock } from "../system/fs/lock.ts";
+import { daemonInfo, upstreamDaemonPid } from "../../store/daemon-state.ts";
+import { lockPath } from "../../store/locks.ts";
+import { errorCode, Failure } from "../../system/failure.ts";
+import type { Lock } from "../../system/fs/lock.ts";
+import { lock } from "../../system/fs/lock.ts";
 
 /** Long enough to outlast another command's look at the lock, and a new daemon's writing of its pid. */
 const PATIENCE_MS = 100;

@@ -1,13 +1,14 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import type { Context } from "../project/context.ts";
-import { statePath } from "../project/layout.ts";
-import { pidIn } from "../store/daemon-state.ts";
-import { isOurDaemonRunning } from "../store/locks.ts";
-import { eventually } from "../system/clock.ts";
-import { Failure } from "../system/failure.ts";
-import { makeFolder } from "../system/fs/durable.ts";
-import { selfCommand } from "../system/processes.ts";
+import type { Context } from "../../project/context.ts";
+import { statePath } from "../../project/layout.ts";
+import { pidIn } from "../../store/daemon-state.ts";
+import { DESK_VARIABLE } from "../../store/desk.ts";
+import { isOurDaemonRunning } from "../../store/locks.ts";
+import { eventually } from "../../system/clock.ts";
+import { Failure } from "../../system/failure.ts";
+import { makeFolder } from "../../system/fs/durable.ts";
+import { selfCommand } from "../../system/processes.ts";
 import { alreadyRunning, refuseUpstreamDaemon } from "./sole-daemon.ts";
 
 const START_MS = 30_000;
@@ -19,9 +20,10 @@ export async function detachDaemon({ project: { root }, env }: Context): Promise
   makeFolder(statePath(root, "daemon"));
   const log = openSync(statePath(root, "log"), "a");
   const [program, ...args] = selfCommand();
+  // Even if an agent starts it, it is not among what ends with that agent.
   const child = spawn(program, [...args, "daemon", root], {
     cwd: root,
-    env,
+    env: { ...env, [DESK_VARIABLE]: undefined },
     detached: true,
     stdio: ["ignore", log, log],
   });

@@ -1,0 +1,123 @@
+// `down --remove`: takes away worktrees, branches and state, where that loses nothing.
+
+import { rmSync } from "node:fs";
+import { relative } from "@std/path";
+import { branchOf } from "../install/worktree.ts";
+import type { Context } from "../project/context.ts";
+import { rootCheckout } from "../project/context.ts";
+import { launchFolder, statePath } from "../project/layout.ts";
+import { mailFolders } from "../project/mailbox.ts";
+import type { Project } from "../project/project.ts";
+import type { Worker } from "../project/roles.ts";
+import { unfinishedEntries } from "../store/journal/journal.ts";
+import { mailUnder, pathsOf } from "../store/mail/mail.ts";
+import { scanOutboxes } from "../store/mail/outboxes.ts";
+import { Failure } from "../system/failure.ts";
+import { removeDurably } from "../system/fs/durable.ts";
+import { exists, listNames } from "../system/fs/read.ts";
+import type { Checkout } from "../system/git/git.ts";
+import { changeWithGit, queryGit } from "../system/git/git.ts";
+import { gitFolderOf } from "../system/git/layout.ts";
+import { oneLine } from "../text/wording.ts";
+
+const SHOWN = 10;
+
+function linkedWorkers({ root, workers }: Project): Worker[] {
+  return [...new Map(workers.map((worker) => [worker.worktree, worker])).values()].filter(
+    ({ worktree }) => worktree !== root,
+  );
+}
+
+function gitLines(checkout: Checkout, args: string[]): string[] {
+  const { ok, stdout, stderr } = queryGit(checkout, args);
+  if (ok) return stdout.split("\n").filter(Boolean);
+  throw new Failure(
+    "environment",
+    "git-failed",
+    `Nothing was removed, as git cannot read ${checkout.folder}: ${stderr.trim()}`,
+  );
+}
+
+function branchesOf(context: Context): string[] {
+  const refs = linkedWorkers(context.project).map((worker) => `refs/heads/${branchOf(worker)}`);
+  if (refs.length === 0 || !gitFolderOf(context.project.root)) return [];
+  return gitLines(rootCheckout(context), ["for-each-ref", "--format=%(refname)", ...refs]).filter((ref) =>
+    refs.includes(ref),
+  );
+}
+
+function unfinishedMail({ root, mailboxes }: Project): string[] {
+  const folders = mailFolders(({ isLive, state }) => (isLive && state !== "queued") || state === "failed");
+  const files = [
+    ...scanOutboxes(mailboxes).offers,
+    ...mailboxes.flatMap((mailbox) => folders.flatMap((name) => mailUnder(mailbox.place(name)))),
+  ];
+  return [...pathsOf(files), ...unfinishedEntries(root)].map((path) => `live mail: ${relative(root, path)}`);
+}
+
+function unsavedWork(context: Context): string[] {
+  const { project, env } = context;
+  const [tips, edits]: [string[], string[]] = [branchesOf(context), []];
+  for (const { worktree: folder } of linkedWorkers(project)) {
+    const shown = (path: string): string => `uncommitted: ${relative(project.root, folder)}/${path}`;
+    if (!gitFolderOf(folder)) {
+      edits.push(
+        ...listNames(folder)
+          .filter((name) => name !== ".swarmforge" && (name !== "tmp" || listNames(`${folder}/tmp`).length > 0))
+          .map(shown),
+      );
+      continue;
+    }
+    tips.push(...gitLines({ folder, env }, ["rev-parse", "HEAD"]));
+    const status = gitLines({ folder, env }, [
+      "status",
+      "--porcelain",
+      "--untracked-files=normal",
+      "--ignore-submodules=none",
+    ]);
+    edits.push(...status.map((line) => shown(line.slice(3))));
+  }
+  const listing = ["rev-list", "--no-commit-header", "--format=unmerged commit: %h %s", ...tips, "--not", "HEAD", "--"];
+  return [...(tips.length > 0 ? gitLines(rootCheckout(context), listing) : []), ...edits];
+}
+
+export function refuseLoss(context: Context): void {
+  const { root } = context.project;
+  const originals = exists(statePath(root, "installed")) ? ["upstream's own scripts: run swarmforge uninstall"] : [];
+  const kinds = [unfinishedMail(context.project), unsavedWork(context), originals];
+  const lines = kinds.flatMap((items) => [
+    ...items.slice(0, SHOWN),
+    ...(items.length > SHOWN ? [`and ${items.length - SHOWN} more`] : []),
+  ]);
+  if (lines.length === 0) return;
+  const message = `Nothing was removed, as this would be lost:${lines.map((line) => `\n- ${oneLine(line)}`).join("")}\nFinish or withdraw the mail, merge the commits into the root, and commit or delete the edits.`;
+  throw new Failure("refused", "would-lose-work", message, { would_lose: kinds.flat() });
+}
+
+/** The conf, the prompts and config.json are the user's, and stay. roles.tsv goes last, so that this can be run again. */
+export async function removeProject(context: Context): Promise<string[]> {
+  const { project } = context;
+  const { root } = project;
+  refuseLoss(context);
+  const change = async (args: string[]): Promise<void> => {
+    const { ok, stderr } = await changeWithGit(rootCheckout(context), args);
+    if (!ok) throw new Failure("environment", "git-failed", `git ${args.join(" ")} failed: ${stderr.trim()}`);
+  };
+  const [worktrees, branches] = [linkedWorkers(project).map(({ worktree }) => worktree), branchesOf(context)];
+  for (const worktree of worktrees) {
+    // Git will not remove a worktree that has submodules without --force. They were checked above.
+    if (gitFolderOf(worktree)) await change(["worktree", "remove", "--force", worktree]);
+    else rmSync(worktree, { recursive: true, force: true });
+  }
+  if (branches.length > 0) await change(["worktree", "prune"]);
+  const names = branches.map((ref) => ref.slice("refs/heads/".length));
+  for (const name of names) await change(["branch", "-D", name]);
+
+  const state = statePath(root, "state");
+  const inState = listNames(state).map((name) => `${state}/${name}`);
+  const kept = [statePath(root, "config"), statePath(root, "roles")];
+  for (const path of [launchFolder(root), ...inState.filter((path) => !kept.includes(path))])
+    rmSync(path, { recursive: true, force: true });
+  for (const path of [statePath(root, "roles"), state, `${root}/.worktrees`]) removeDurably(path);
+  return [...worktrees, ...names, state];
+}

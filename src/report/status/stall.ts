@@ -1,0 +1,35 @@
+import { wakeCause } from "../../protocol/wake.ts";
+import type { WorkerState } from "./live-state.ts";
+
+export type StallCode =
+  | "daemon-down"
+  | "heartbeat-stale"
+  | "delivery-delayed"
+  | "tmux-missing"
+  | "agent-missing"
+  | "agent-limited"
+  | "agent-busy"
+  | "wake-put-off"
+  | "claim-stuck"
+  | "work-stalled"
+  | "mail-unclaimed"
+  | "held-for-approval"
+  | "merge-conflict"
+  | "forwarded-not-completed"
+  | "work-unseen";
+
+export interface Stall {
+  code: StallCode;
+  role?: string;
+  path: string;
+  message: string;
+  fix: string;
+  /** Nothing is waiting on it yet. */
+  idle?: boolean;
+  /** The end of the agent's pane, where that may tell why. */
+  last_lines?: string[];
+}
+
+export function needsWake({ facts, attending }: WorkerState): boolean {
+  return !attending && wakeCause(facts, undefined) !== undefined;
+}

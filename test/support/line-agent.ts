@@ -1,0 +1,37 @@
+// An agent for `up` to start. It records how it was started, and follows its prompt whenever it is woken.
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+
+const { SWARMFORGE_ROLE: role, SWARMFORGE_PROMPT: promptFile, AGENT_RECORDS: records } = process.env;
+const prompt = readFileSync(promptFile, "utf8");
+const record = (event) => appendFileSync(`${records}/${role}`, `${JSON.stringify(event)}\n`);
+const run = (...command) => Bun.spawnSync(command).stdout.toString();
+const args = process.argv.slice(2);
+
+// A server that detaches itself, as Codex's does.
+const server = args.includes("--server") && Number(run("sh", "-c", "nohup sleep 600 >/dev/null 2>&1 & echo $!"));
+record({ started: { pid: process.pid, server, args, prompt, cwd: process.cwd(), env: { ...process.env } } });
+if (args.includes("--fail")) {
+  console.log("No licence was found.");
+  process.exit(1);
+}
+
+function work(printed) {
+  const [, sender, commit] = /^merge_and_process (\S+) (\S+)/m.exec(printed) ?? [];
+  if (commit) run("swarmforge", "merge", sender, commit);
+  const task = /^TASK_NAME: (.*)/m.exec(printed)?.[1];
+  if (task && !prompt.includes(`FROM ${sender} is finished work`)) {
+    writeFileSync(`${role}-${task}.txt`, "done\n");
+    run("git", "add", `${role}-${task}.txt`);
+    run("git", "commit", "-qm", `${role} did ${task}`);
+    run("swarmforge", "submit", "--to", /submit --to (\S+) --task/.exec(prompt)[1], "--task", task);
+  }
+  return run("swarmforge", "complete");
+}
+
+process.stdout.write("> ");
+for await (const line of console) {
+  record({ line });
+  if (!args.includes("--lazy"))
+    for (let printed = run("swarmforge", "claim"); /^TASK: /m.test(printed); ) printed = work(printed);
+  process.stdout.write("> ");
+}
