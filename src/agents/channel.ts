@@ -26,7 +26,7 @@ export async function awaitWake(desk: Desk, signal?: AbortSignal): Promise<strin
   const parent = process.ppid;
   const listening = await lock(desk.listenerLock, "exclusive", { patienceMs: 100 }).catch(() => undefined);
   if (!listening) return undefined;
-  const watch = new FolderWatch((name) => name === "wake.json", signal);
+  const watch = new FolderWatch((name) => name.endsWith(".json"), signal);
   try {
     watch.arm([desk.folder]);
     while (isAlive(parent) && exists(desk.folder) && !signal?.aborted) {

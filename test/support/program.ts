@@ -26,7 +26,8 @@ function pathWithoutAgents() {
 
 /** Nothing of the machine's own git or swarm settings reaches a test. */
 export const ENV = {
-  PATH: pathWithoutAgents(),
+  // scripts/test-agents makes a PATH that has only its own copies.
+  PATH: process.env.SWARMFORGE_TEST_AGENTS ? process.env.PATH : pathWithoutAgents(),
   DENO_DIR: `${CHECKOUT}/node_modules/.cache/deno`,
   DENO_NO_UPDATE_CHECK: "1",
   GIT_CONFIG_GLOBAL: "/dev/null",

@@ -76,6 +76,17 @@ export class Agent {
     }
   }
 
+  /** Quicker than typing, for a person's line that must land at a certain moment. */
+  pasteAndSubmit(text) {
+    succeeded(exec(["tmux", "-S", this.socket, "set-buffer", text, ";", "paste-buffer", "-dp", "-t", this.pane]));
+    this.press("Enter");
+  }
+
+  /** Deletes whatever is in the input, and leaves any shell mode or menu that it had opened. */
+  async clearInput() {
+    await this.pressEach(["C-e", "C-u", "BSpace", ...(this.cli.afterClearing ?? [])]);
+  }
+
   interrupt = () => this.pressEach(this.cli.interrupt);
 
   /** `dialog` is an entry of `cli.dialogs`: a line to `type`, the model's `replies` to a prompt, then `keys`. */

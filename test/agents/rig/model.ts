@@ -98,6 +98,8 @@ export class Model {
   requests = [];
   /** What the script threw. A CLI would only retry, so the rig fails the test. */
   errors = [];
+  /** For a request that does not name its folder, as Claude's first does not when a hook starts it. */
+  cwdOf = () => undefined;
   #queued = [];
 
   constructor(script = () => {}) {
@@ -133,6 +135,7 @@ export class Model {
       const { poll } = lastExchange(cli, conversation.parts);
       if (poll) return respond(cli, poll);
       const request = neutral(cli, conversation, body, at);
+      request.cwd ??= this.cwdOf(request);
       const number = this.requests.push(request);
       request.reply = (await this.#replyTo(request)) ?? { say: `Done with request ${number}.` };
       return respond(cli, request.reply, request);

@@ -52,6 +52,7 @@ export const claude = {
       ...upstream(launch, launch.args?.includes("--permission-mode") ? [] : ["--permission-mode", "bypassPermissions"]),
     ],
   },
+  launcherArgs: { september: ["--permission-mode", "acceptEdits", "--allowedTools=Bash"] },
   ready: (screen) => /─\n❯\s*(Try ".*)?\n─/.test(screen) && !/esc to int/.test(screen),
   interrupt: ["Escape"],
   limit: { final: "Request rejected (429)", retrying: /Retrying in/i },

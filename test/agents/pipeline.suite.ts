@@ -1,0 +1,105 @@
+import { expect, test } from "bun:test";
+import { git } from "../support/program.ts";
+import { edit, read, write } from "../support/scratch.ts";
+import { eachAgent, LiveSwarm } from "./live-swarm.ts";
+import { CHOSEN } from "./rig/clis.ts";
+import { processesOf } from "./rig/processes.ts";
+
+const ROLES = ["planner", "coder", "reviewer"];
+
+/** Gives the swarm a task, and expects each role's commit on the root's branch, with nothing left over. */
+async function expectTaskToPass(swarm, clis) {
+  await swarm.call("task", "login", "--text", "Let users sign in with a passkey.");
+  for (const [index, count] of [
+    [0, 1],
+    [1, 1],
+    [2, 1],
+    [0, 2],
+  ]) {
+    const [role, agent] = [ROLES[index], swarm.agent(clis[index], ROLES[index])];
+    await swarm.waitFor(
+      agent,
+      () => swarm.files(role, "inbox/completed").length >= count,
+      `${role} to complete`,
+      120_000,
+    );
+  }
+  expect(git(swarm.root, "log", "-3", "--format=%s")).toBe("login-for-planner\nlogin-for-reviewer\nlogin-for-coder");
+  expect(swarm.cards()).toEqual({ login: "done" });
+  for (const role of ROLES.slice(1)) expect(git(swarm.worktree(role), "status", "--porcelain")).toBe("");
+  expect(git(swarm.root, "status", "--porcelain").replace(/\?\? (swarmforge|tasks)\/\s*/g, "")).toBe("");
+  expect((await swarm.status()).stalls.filter(({ idle }) => !idle)).toEqual([]);
+}
+
+async function firstDay(clis) {
+  const swarm = new LiveSwarm([...new Set(clis)], "up");
+  await swarm.call("init", ...ROLES, "--agent", clis[0].name);
+  const conf = `${swarm.root}/swarmforge/swarmforge.conf`;
+  for (const [index, cli] of clis.entries())
+    if (cli !== clis[0]) edit(conf, `${ROLES[index]} ${clis[0].name}`, `${ROLES[index]} ${cli.name}`);
+  await swarm.call("up");
+  await expectTaskToPass(swarm, clis);
+  await swarm.call("down");
+  expect(processesOf(swarm.rig.home)).toEqual([]);
+}
+
+eachAgent(
+  "a task passes through three roles",
+  async (cli, way) => {
+    if (way === "up") return firstDay([cli, cli, cli]);
+    const swarm = new LiveSwarm(cli, way);
+    swarm.addUpstream("september", ROLES);
+    await swarm.call("init", ...ROLES);
+    await swarm.call("install");
+    for (const role of ROLES) swarm.launchByShell(cli, role, "september");
+    // With no launcher's first message, an agent has not read its role.
+    swarm.follower.instructionsFor = (cwd) =>
+      read(`${swarm.root}/swarmforge/roles/${ROLES.find((role) => swarm.worktree(role) === cwd)}.prompt`);
+    await swarm.call("daemon", "--detach");
+    await expectTaskToPass(swarm, [cli, cli, cli]);
+  },
+  400_000,
+);
+
+for (const start of CHOSEN.length > 1 ? [0, 2] : []) {
+  const clis = ROLES.map((_, index) => CHOSEN[(start + index) % CHOSEN.length]);
+  test(`a mix, up: a task passes through ${clis.map(({ name }) => name).join(", ")}`, () => firstDay(clis), 400_000);
+}
+
+for (const cli of CHOSEN) {
+  test.each(["july", "september"])(
+    `${cli.name}, up: a task passes through a %s project of upstream's`,
+    async (generation) => {
+      const swarm = new LiveSwarm(cli, "up");
+      swarm.addUpstream(generation, ROLES);
+      const lines = ROLES.map((role, index) => `window ${role} ${cli.name} ${index === 0 ? "master" : role}\n`);
+      write(`${swarm.root}/swarmforge/swarmforge.conf`, lines.join(""));
+      await swarm.call("up");
+      await expectTaskToPass(swarm, [cli, cli, cli]);
+    },
+    400_000,
+  );
+}
+
+eachAgent(
+  "30 tasks in a row are each woken for",
+  async (cli, way) => {
+    const swarm = await LiveSwarm.withCoder(cli, way, { wake: { retrySeconds: 15 } });
+    const delays = [];
+    for (let count = 1; count <= 30; count++) {
+      // Every third comes as the turn before it ends. The others find the agent at rest, and are timed.
+      if (count % 3 !== 0) await swarm.settled(swarm.coder);
+      const since = performance.now();
+      await swarm.mail(`task ${count}`);
+      await swarm.completed(count);
+      if (count % 3 !== 0) delays.push(swarm.coder.wakes().find(({ at }) => at > since).at - since);
+    }
+    expect(swarm.log()).not.toContain("attempt 2");
+    const ways = new Set(swarm.log().match(/(?<=attempt 1: )(sent|typed)$/gm));
+    const [median, most] = [10, 19].map((rank) => delays.toSorted((a, b) => a - b)[rank].toFixed(0));
+    console.log(
+      `${cli.name}, ${way}: from the start of submit to the model, median ${median} ms, at most ${most} ms (${[...ways].join(", ")})`,
+    );
+  },
+  600_000,
+);
