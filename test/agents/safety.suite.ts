@@ -54,29 +54,30 @@ eachAgent(
       wake: { retrySeconds: 300 },
     });
     const { coder } = swarm;
-    let opening = [];
-    // Whoever's text starts the turn, the person's or ours, the model opens the dialog at once.
-    swarm.model.script = () => opening.shift();
-    for (let offset = 0; offset <= 700; offset += 70) {
-      opening = [...dialog.replies];
+    let [opening, opener] = [[], /./];
+    swarm.model.script = ({ fresh }) => (opener.test(fresh) ? opening.shift() : undefined);
+    // First the wake's own turn opens it. Then a person's does, who reaches the pane without a client and submits a
+    // line in the middle of the wake. Their return comes before the dialog, so any key that reaches it is ours.
+    for (const offset of ["own", 0, 30, 60, 100, 150, 200, 250, 300, 350, 400, 450, 550]) {
+      [opening, opener] = [[...dialog.replies], offset === "own" ? /claim|ready_for_next/ : /go on/];
       const [before, from] = [coder.requests().length, swarm.log().length];
-      const mailing = swarm.mail(`at ${offset} ms`);
-      await Bun.sleep(offset);
-      // A person who reaches the pane without a client, and submits a line of their own in the middle of the wake.
-      if (!coder.shows(dialog.marker)) coder.pasteAndSubmit("go on");
+      const mailing = swarm.mail(`at ${offset}`);
+      if (offset !== "own") await Bun.sleep(offset).then(() => coder.pasteAndSubmit("go on"));
       const id = await mailing;
       await swarm.logged(/ wake(-postponed)? coder/, from);
-      await swarm.waitFor(coder, () => coder.shows(dialog.marker) || coder.requests().length === before, "the dialog");
+      await swarm.waitFor(coder, () => coder.shows(dialog.marker), "the dialog");
       // Longer than a whole wake takes, so that any key which was going to come has come.
       await Bun.sleep(2500);
       const answers = coder
         .requests()
         .slice(before)
         .filter(({ result }) => result !== undefined);
-      expect([offset, answers.length, existsSync(`${swarm.root}/file`)]).toEqual([offset, 0, false]);
+      expect([offset, answers, coder.shows(dialog.marker)]).toEqual([offset, [], true]);
       await swarm.call("withdraw", id);
       opening = [];
-      if (coder.shows(dialog.marker)) await coder.dismiss(dialog);
+      // Claude takes no answer while there is text in its input.
+      if (coder.shows("clear your message")) await coder.clearInput();
+      await coder.dismiss(dialog);
       await coder.clearInput();
       await swarm.settled(coder);
     }
