@@ -2,6 +2,8 @@ import { write } from "../../../support/scratch.ts";
 import { chat } from "../formats/chat.ts";
 import { longCommand, QUESTION } from "../samples.ts";
 
+// During retries a narrow screen has no room for the words beside it.
+const PROGRESS_BAR = /[⬝■]{8}/;
 const SWITCHED_OFF = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE", "CLAUDE_CODE"];
 
 export const opencode = {
@@ -37,7 +39,7 @@ export const opencode = {
   unattended: ["opencode"],
   // Only the home screen has a placeholder; after a turn the input is three bare lines.
   ready: (screen) =>
-    /(Ask anything.*|┃\n *┃)\n *┃\n *┃ +\w+ ·.*\n *╹/.test(screen) && !/esc (again to )?int/.test(screen),
+    /(Ask anything.*(\n.*")?|┃\n *┃)\n *┃\n *┃ +\w+ ·.*\n *╹/.test(screen) && !PROGRESS_BAR.test(screen),
   // The first Escape only asks for a second.
   interrupt: ["Escape", "Escape"],
   limit: { final: /┃ {2}Usage limit reached\n/, retrying: /retry/i },
