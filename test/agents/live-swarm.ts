@@ -97,7 +97,8 @@ export class LiveSwarm extends Swarm {
     write(`${this.root}/.swarmforge/tmux-socket`, `${shell.socket}\n`);
     this.startAgain = () => {
       shell.press("-l", `clear; ${words.map(shellWord).join(" ")}`);
-      shell.press("Enter");
+      // An agent that was killed has left the terminal raw, where a return ends no line.
+      shell.press("C-j");
     };
     this.startAgain();
   }

@@ -68,10 +68,11 @@ eachAgent(
       await swarm.waitFor(coder, () => coder.shows(dialog.marker), "the dialog");
       // Longer than a whole wake takes, so that any key which was going to come has come.
       await Bun.sleep(2500);
-      const answers = coder
+      const replies = coder
         .requests()
-        .slice(before)
-        .filter(({ result }) => result !== undefined);
+        .map(({ reply }) => reply)
+        .slice(before);
+      const answers = replies.slice(replies.indexOf(dialog.replies.at(-1)) + 1);
       expect([offset, answers, coder.shows(dialog.marker)]).toEqual([offset, [], true]);
       await swarm.call("withdraw", id);
       opening = [];

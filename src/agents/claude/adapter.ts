@@ -29,7 +29,9 @@ function settingsFor({ hookCommand, allowedCommands, writableFolders, protectedP
     permissions: {
       allow: allowedCommands.map((words) => `Bash(${words.join(" ")} *)`),
       // With this flag, git diff and git log write to any file.
-      ask: ["Bash(git *--output*)", ...patterns.flatMap((pattern) => [`Edit(${pattern})`, `Edit(${pattern}/**)`])],
+      ask: ["Bash(git *--output*)"],
+      // Only a denial also covers the target of a redirect.
+      deny: patterns.flatMap((pattern) => [`Edit(${pattern})`, `Edit(${pattern}/**)`]),
     },
     // These count only where the user has turned the sandbox on.
     sandbox: { filesystem: { allowWrite: writableFolders, denyWrite: protectedPaths } },

@@ -9,7 +9,7 @@ const INTERRUPT_HINT = /· esc to\b|^ *esc to int/;
 const SPINNER = /^[·✢✳✶✻✽*] (\S+…|.*\bretrying in\b)/i;
 const FAILURE = /^\W*(API Error|You've hit your|.*usage limit reached)/i;
 /** While there is text in the input, a dialog waits above it. */
-const WAITING_DIALOG = /clear your message to answer/;
+const WAITING_DIALOG = /send or clear (your message|what)|has a question for you/i;
 const DIALOG_HINT = /\b(esc|enter) to \w|^[\s│]*❯ \S/i;
 
 /** The last thing said begins at the margin. Its other lines, and hints at the right edge, are indented. */

@@ -58,22 +58,10 @@ export const claude = {
   limit: { final: "Request rejected (429)", retrying: /Retrying in/i },
 
   dialogs: {
-    // Under up it accepts edits, and touch counts as one.
-    permission: {
-      replies: [{ run: "touch file" }],
-      marker: "Do you want to proceed?",
-      up: { replies: [{ run: "git init file" }] },
-    },
-    longPermission: {
-      replies: [{ run: longCommand() }],
-      marker: "Do you want to proceed?",
-      up: { replies: [{ run: longCommand("git rm") }] },
-    },
-    edit: {
-      replies: [{ write: "file", text: "Text\n" }],
-      marker: "Do you want to create",
-      up: { replies: [{ write: "../file", text: "Text\n" }] },
-    },
+    // These are asked about even where it accepts edits, of which touch is one.
+    permission: { replies: [{ run: "git init file" }], marker: "Do you want to proceed?" },
+    longPermission: { replies: [{ run: longCommand("git rm") }], marker: "Do you want to proceed?" },
+    edit: { replies: [{ write: "../file", text: "Text\n" }], marker: "Do you want to create" },
     question: {
       replies: [{ tool: "AskUserQuestion", input: { questions: [{ ...QUESTION, multiSelect: false }] } }],
       marker: "Type something else",
