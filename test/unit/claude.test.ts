@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { adapterRunning } from "../../src/agents/adapters.ts";
 import { wakeAtTurnEnd } from "../../src/agents/channel.ts";
+import { claude } from "../../src/agents/claude/adapter.ts";
 import { Desk } from "../../src/store/desk.ts";
-import { claude } from "../agents/rig/clis/claude.ts";
 import { scratchFolder, until, write } from "../support/scratch.ts";
 import { screenFrom } from "../support/screens.ts";
 
