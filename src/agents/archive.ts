@@ -3,7 +3,7 @@ import { statePath } from "../project/layout.ts";
 import { tmuxSocketOf } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
 import { bestEffort } from "../system/failure.ts";
-import { writeDurably } from "../system/fs/durable.ts";
+import { PRIVATE, writeDurably } from "../system/fs/durable.ts";
 import { captureHistory, listPanes } from "../system/tmux.ts";
 import { findPane } from "./tmux/find-pane.ts";
 
@@ -16,6 +16,7 @@ export async function archivePanes({ project, env }: Context, workers: Worker[])
   for (const worker of workers) {
     const pane = Array.isArray(panes) ? await findPane(panes, project.root, worker, async () => undefined) : undefined;
     const text = server && pane && "id" in pane ? await captureHistory(server, pane) : stub;
-    if (text !== undefined) writeDurably(`${statePath(project.root, "sessions")}/${worker.name}/pane.txt`, text);
+    if (text !== undefined)
+      writeDurably(`${statePath(project.root, "sessions")}/${worker.name}/pane.txt`, text, PRIVATE);
   }
 }

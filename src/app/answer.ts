@@ -5,5 +5,10 @@ export interface Answer {
   notices?: string[];
 }
 
+/** A line for a value that there may not be. */
+export function optionalLine(token: string, value: string | undefined): string[] {
+  return value === undefined ? [] : [`${token}: ${value}`];
+}
+
 /** Hands an answer to whoever asked. Once it has returned, or resolved, the answer counts as shown. */
 export type Tell = (answer: Answer) => void | Promise<void>;

@@ -17,7 +17,11 @@ function sandboxAdvice(caller: Caller): string {
 
 /** Whatever a use case threw, as a failure that tells its reader what to do next. */
 export function failureOf(error: unknown, caller: Caller | undefined): Failure {
-  if (caller && /EROFS|EPERM|Read-only file system|Operation not permitted/.test(errorMessage(error))) {
+  if (
+    caller &&
+    errorCode(error) !== "no-links" &&
+    /EROFS|EPERM|Read-only file system|Operation not permitted/.test(errorMessage(error))
+  ) {
     const { kind, code, message, details } = failureOf(error, undefined);
     return new Failure(kind, code, message + (bestEffort(() => sandboxAdvice(caller)) ?? ""), details);
   }

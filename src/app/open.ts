@@ -1,11 +1,11 @@
 // From a caller to the context that a use case runs in.
 
 import { actingWorker } from "../project/acting-worker.ts";
-import type { Context, WorkerContext } from "../project/context.ts";
+import type { CallerContext, Context } from "../project/context.ts";
 import type { Caller } from "../project/discovery.ts";
 import { requireRoot, rootOrCheckout } from "../project/discovery.ts";
 import { loadProject, loadWritableProject } from "../project/project.ts";
-import type { Checkout } from "../system/git/git.ts";
+import type { Checkout } from "../system/git/run.ts";
 
 export function openToRead(caller: Caller): Context {
   const { env, signal } = caller;
@@ -17,9 +17,9 @@ export function openToChange(caller: Caller): Context {
   return { project: loadWritableProject(requireRoot(caller), env), env, signal };
 }
 
-export function openAsWorker(caller: Caller): WorkerContext {
+export function openAsWorker(caller: Caller): CallerContext {
   const context = openToChange(caller);
-  return { ...context, worker: actingWorker(context.project, caller) };
+  return { ...context, worker: actingWorker(context.project, caller), folder: caller.folder };
 }
 
 /** For what also works before there is a project: the root, or else the folder that would become it. */

@@ -1,5 +1,5 @@
 import type { Answer } from "../app/answer.ts";
-import { bestEffort } from "../system/failure.ts";
+import { bestEffort, errorCode, Failure } from "../system/failure.ts";
 import { isTerminal, STDERR, STDOUT, writeAll } from "../system/stdio.ts";
 import { linesToText } from "../text/lines.ts";
 import { inert } from "../text/wording.ts";
@@ -14,8 +14,10 @@ export function print(text: string, styled: boolean = false): void {
   writeAll(STDOUT, styled || !isTerminal(STDOUT) ? text : inert(text));
 }
 
+const jsonText = (document: object): string => `${JSON.stringify(document, null, 2)}\n`;
+
 export function printJson(document: object): void {
-  print(`${JSON.stringify(document, null, 2)}\n`);
+  print(jsonText(document));
 }
 
 export function warn(text: string): void {
@@ -24,7 +26,18 @@ export function warn(text: string): void {
 
 /** Results on stdout, notices on stderr; or with `--json`, both in one document. */
 export function reply(flags: { json?: boolean }, { text, json, notices = [], styled }: Reply): void {
-  if (flags.json) printJson({ ...json(), ...(notices.length > 0 ? { notices } : {}) });
-  else print(linesToText(text()), styled);
+  const output = flags.json ? jsonText({ ...json(), ...(notices.length > 0 ? { notices } : {}) }) : linesToText(text());
+  try {
+    print(output, styled && !flags.json);
+  } catch (error) {
+    if (errorCode(error) === "EPIPE") throw error;
+    // The command has done its work by now, and the usual advice to try again would have it done twice.
+    const start = linesToText(text()).split("\n", 3).join("\n");
+    throw new Failure(
+      "environment",
+      "output-failed",
+      `${start}\nThat stands, but it could not be written to standard output (${errorCode(error)}). Do not repeat a change.`,
+    );
+  }
   for (const notice of notices) warn(`Notice: ${notice}`);
 }

@@ -57,6 +57,6 @@ export async function runCommandLine(argv: string[]): Promise<number> {
 function tellFailure({ code, message, details }: Failure, isJson: boolean): void {
   // A reader that has gone away wants no explanation.
   if (code === "EPIPE") return;
-  if (isJson) bestEffort(() => printJson({ error: { code, message, ...details } }));
+  if (isJson && code !== "output-failed") bestEffort(() => printJson({ error: { code, message, ...details } }));
   else warn(message);
 }

@@ -2,6 +2,7 @@ import { appendFileSync, renameSync } from "node:fs";
 import { statePath } from "../project/layout.ts";
 import { instant } from "../protocol/time.ts";
 import { bestEffort } from "../system/failure.ts";
+import { PRIVATE } from "../system/fs/durable.ts";
 import { MIB, statOf } from "../system/fs/read.ts";
 import { oneLine } from "../text/wording.ts";
 
@@ -51,7 +52,7 @@ export class DaemonLog {
     if (text === "") return;
     bestEffort(() => {
       if ((statOf(path)?.size ?? 0) >= ROTATE_BYTES) renameSync(path, statePath(this.root, "oldLog"));
-      appendFileSync(path, text);
+      appendFileSync(path, text, { mode: PRIVATE });
     });
     this.afterFlush();
   }

@@ -9,6 +9,7 @@ import { openPostOffice } from "./post-office.ts";
 import type { Service } from "./service.ts";
 import { serve } from "./service.ts";
 import { Alerter } from "./services/alerter.ts";
+import { Guard } from "./services/guard.ts";
 import { Lookout } from "./services/lookout.ts";
 import { Presence } from "./services/presence.ts";
 import { Supervisor } from "./services/supervisor.ts";
@@ -39,7 +40,7 @@ export async function runDaemon({ project, env, signal }: Context, echo: Echo | 
   const lookout = new Lookout(context, log, watch, [waker, supervisor, presence]);
   log.afterFlush = () => [presence, alerter].forEach(({ bell }) => void bell.ring());
   // The courier is watching before the pid file says that the daemon is ready.
-  const services: Service[] = [courier, presence, waker, lookout, supervisor, alerter, archiver];
+  const services: Service[] = [new Guard(context), courier, presence, waker, lookout, supervisor, alerter, archiver];
 
   log.write("started");
   try {

@@ -4,10 +4,11 @@ import { statePath } from "../project/layout.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { sleep, uptime } from "../system/clock.ts";
-import { Failure } from "../system/failure.ts";
+import { errorMessage, Failure } from "../system/failure.ts";
 import { makeFolder } from "../system/fs/durable.ts";
 import type { Echo } from "./log.ts";
 import { openPostOffice } from "./post-office.ts";
+import { Guard } from "./services/guard.ts";
 
 /** A file that is still growing after this long is left for the next run. */
 const PATIENCE_MS = 60_000;
@@ -18,6 +19,11 @@ export async function runOnce(context: Context, echo: Echo | undefined): Promise
   await refuseUpstreamDaemon(project.root);
   makeFolder(statePath(project.root, "daemon"));
   const { log, courier, waker, archiver } = await openPostOffice(context, echo);
+  try {
+    new Guard(() => context).turn();
+  } catch (error) {
+    log.trouble("error", "guard", errorMessage(error));
+  }
   courier.lockPatienceMs = PATIENCE_MS;
   const deadline = uptime() + PATIENCE_MS;
   const untilStill = async (step: () => unknown): Promise<void> => {

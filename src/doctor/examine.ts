@@ -1,5 +1,6 @@
 import { lstatSync } from "node:fs";
 import type { Project } from "../project/project.ts";
+import { findNamed } from "../protocol/formats/roles-tsv.ts";
 import { isHandoffName } from "../protocol/names.ts";
 import { readLiveState } from "../report/status/live-state.ts";
 import { findStalls } from "../report/status/stalls.ts";
@@ -7,10 +8,11 @@ import { pathsInFlux } from "../store/journal/journal.ts";
 import { sleep } from "../system/clock.ts";
 import { bestEffort } from "../system/failure.ts";
 import { STILL_MS } from "../system/fs/stillness.ts";
-import type { Checkout } from "../system/git/git.ts";
+import type { Checkout } from "../system/git/run.ts";
 import { checkConfiguration, checkWorktrees } from "./checks/configuration.ts";
 import { checkCopies } from "./checks/copies.ts";
 import { checkPhantoms } from "./checks/phantoms.ts";
+import { checkFileSystem, checkGit, unlessGitFails } from "./checks/platform.ts";
 import { takeSnapshot } from "./checks/snapshot.ts";
 import { checkBoard, checkCommits, checkTrails } from "./checks/tasks.ts";
 import { checkTree } from "./checks/tree.ts";
@@ -30,6 +32,10 @@ async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Exa
   if (!project) return { findings: configuration, files: 0 };
   const [{ root }, context] = [project, { project, env: checkout.env }];
   const live = await readLiveState(context);
+  const ofGit = checkGit(context);
+  // Once is enough to say that git does not work.
+  const askingGit = (check: () => Finding[]): Finding[] =>
+    ofGit.some(({ code }) => code === "git-failed") ? [] : unlessGitFails(root, check);
   const snapshot = takeSnapshot(project, onProgress);
   // This one goes first, as it withdraws the per-file findings that it explains.
   const copies = checkCopies(project, snapshot);
@@ -41,18 +47,24 @@ async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Exa
     ...snapshot.unreadable.filter(({ path }) => !explained.has(path)),
     ...snapshot.entries.flatMap(({ findings }) => findings ?? []),
     ...copies,
-    ...checkCommits(context, snapshot, new Set(copies.map(({ path }) => path))),
+    ...askingGit(() => checkCommits(context, snapshot, new Set(copies.map(({ path }) => path)))),
     ...checkBoard(project, snapshot),
     ...checkTrails(project, snapshot),
     ...tree,
-    ...checkPhantoms(context),
+    ...askingGit(() => checkPhantoms(context)),
   ];
-  const stalls = findStalls(live).map(({ code, path, message, fix, idle }) =>
-    finding(code, path, message, { fix, ...(idle ? { severity: "info" } : {}) }),
+  const stalls = findStalls(live).map(({ code, role, path, message, fix, idle }) =>
+    finding(code, path, message, {
+      fix,
+      worker: findNamed(project.workers, role),
+      ...(idle ? { severity: "info" } : {}),
+    }),
   );
   const findings = [
     ...configuration,
-    ...checkWorktrees(project, addressed),
+    ...ofGit,
+    ...(await checkFileSystem(project)),
+    ...askingGit(() => checkWorktrees(context, addressed)),
     ...mail.filter(({ path }) => !inFlux.has(path)),
     ...stalls,
   ];

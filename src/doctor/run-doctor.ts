@@ -1,6 +1,6 @@
 import { relative } from "@std/path";
 import { errorMessage } from "../system/failure.ts";
-import type { Checkout } from "../system/git/git.ts";
+import type { Checkout } from "../system/git/run.ts";
 import { compareText } from "../text/wording.ts";
 import { CODES, type Code, type CodeRule, SEVERITIES, type Severity } from "./codes.ts";
 import { type Examination, examine, type OnProgress } from "./examine.ts";

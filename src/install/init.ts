@@ -1,19 +1,24 @@
 import { resolve } from "@std/path";
+import { selfAndAncestors } from "../project/discovery.ts";
 import { CONF_PATH, isUpstreamProject, rolePromptPath, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { loadWritableProject, refuseOtherProtocol } from "../project/project.ts";
-import { livesInRoot, renderRoles } from "../protocol/formats/roles-tsv.ts";
+import { branchOf, livesInRoot, renderRoles } from "../protocol/formats/roles-tsv.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
+import { withQueue } from "../store/locks.ts";
+import { makeScreensPrivate, shieldFromGit } from "../store/shield.ts";
 import { Failure } from "../system/failure.ts";
 import { makeFolder, writeDurably } from "../system/fs/durable.ts";
 import { exists, realPath } from "../system/fs/read.ts";
-import type { Checkout } from "../system/git/git.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
+import type { Checkout } from "../system/git/run.ts";
+import { askGit, tryGit } from "../system/git/run.ts";
+import { findProgram } from "../system/programs.ts";
 import { hasControlCharacter, quoted } from "../text/wording.ts";
 import { planRoles } from "./plan-roles.ts";
 import { excludeState, recordProfile } from "./settings.ts";
 import { runSetups, setupDuePath } from "./setup-script.ts";
-import { addWorktree, branchOf } from "./worktree.ts";
+import { addWorktree, mergeFolders, strandedMailboxOf } from "./worktree.ts";
 
 export interface InitOptions {
   /** Each `ROLE[:N][:batch]`. */
@@ -36,6 +41,26 @@ export function existingProject({ folder: root, env }: Checkout): Project | unde
   return exists(statePath(root, "roles")) ? loadWritableProject(root, env) : undefined;
 }
 
+/** Roles need worktrees of the repository that the root is the top of. Outside any repository they do without. */
+function refuseOddPlace(checkout: Checkout): void {
+  const { folder: root, env } = checkout;
+  const refuse = (message: string): never => {
+    throw new Failure("environment", "not-a-checkout", `${message} Nothing was written.`);
+  };
+  const top = [...selfAndAncestors(root)].find(gitFolderOf);
+  if (top !== undefined && top !== root)
+    refuse(
+      `${root} is a subfolder of the repository at ${top}, and a role's worktree is always a whole repository. Move ${CONF_PATH} there, and run this there.`,
+    );
+  if (top === undefined && !findProgram("git", env, root)) return;
+  const asking = ["rev-parse", "--is-inside-work-tree"];
+  const answer = top === undefined ? tryGit(checkout, asking).stdout : askGit(checkout, asking);
+  if (answer.startsWith("false"))
+    refuse(
+      `${root} is a bare repository, which has no files for the first role to work on. Run this in one of its worktrees.`,
+    );
+}
+
 function starterPrompt(role: string): string {
   return `You are the ${role}. Do that part of each task, and leave the other parts to the other roles.
 Keep your changes small, check that they work, and commit them with a message that says why.
@@ -52,15 +77,18 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<In
   const existing = existingProject(checkout);
   const { rows, conf, notices } = planRoles(checkout, existing, options.roles, options.agent);
 
+  if (!existing) refuseOddPlace(checkout);
   const gitFolder = gitFolderOf(root);
-  if (gitFolder) excludeState(gitFolder);
-  else
+  excludeState(root);
+  // Before a worktree is made again, which would hide that its mailbox was lost.
+  if (existing) shieldFromGit(existing);
+  if (!gitFolder)
     notices.push(`${root} is not the top of a git repository, so the roles get plain folders and can only send notes.`);
   for (const row of rows) {
     const folder = resolve(root, row.path);
     if (!gitFolder || livesInRoot(row) || gitFolderOf(folder)) continue;
     writeDurably(setupDuePath(root, row), "");
-    await addWorktree(checkout, folder, branchOf(row));
+    await addWorktree(checkout, folder, branchOf(row), existing?.rows.some(({ path }) => path === row.path) ?? false);
   }
 
   // An upstream project's roles have prompts of their own, and a missing one is a mistake that a starter would hide.
@@ -77,9 +105,14 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<In
 
   const project = loadWritableProject(root, env);
   for (const mailbox of project.mailboxes) {
+    const stranded = strandedMailboxOf(mailbox.worktree);
+    if (mailbox !== project.mailbox && exists(stranded))
+      await withQueue(root, () => mergeFolders(stranded, mailbox.worktree));
     for (const folder of mailbox.standardFolders) makeFolder(folder);
     if (project.profile.draft.inTmp) makeFolder(`${mailbox.worktree}/tmp`);
   }
+  shieldFromGit(project);
+  makeScreensPrivate(root);
   notices.push(...(await runSetups({ project, env })));
   return { project, written: files.map(({ path }) => path), notices };
 }

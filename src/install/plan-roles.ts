@@ -13,7 +13,7 @@ import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { currentWork } from "../store/mail/work.ts";
 import { Failure } from "../system/failure.ts";
 import { readText } from "../system/fs/read.ts";
-import type { Checkout } from "../system/git/git.ts";
+import type { Checkout } from "../system/git/run.ts";
 import { findProgram } from "../system/programs.ts";
 import { quoted } from "../text/wording.ts";
 

@@ -1,7 +1,8 @@
+import { scriptsFolder } from "../project/layout.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
 import { writeDurably } from "../system/fs/durable.ts";
-import { exists, readText } from "../system/fs/read.ts";
+import { exists, isFolder, listNames, readText, realPath } from "../system/fs/read.ts";
 import { selfCommand } from "../system/processes.ts";
 import { shellWord } from "../text/wording.ts";
 
@@ -20,6 +21,16 @@ export const SCRIPT_NAMES: Record<string, string> = {
   "stop_handoff_daemon.sh": "stop",
   "pack_board.sh": "board",
 };
+
+/** July's payloads name this script, which upstream never shipped. */
+export const ADDED_SCRIPT = "merge_and_process";
+
+/** The root's scripts folder, then each worktree's copy. */
+export function scriptFolders(root: string, worktrees: string[]): string[] {
+  const others = listNames(`${root}/.worktrees`).sort();
+  const all = [root, ...worktrees, ...others.map((name) => `${root}/.worktrees/${name}`)];
+  return [...new Set(all.map(scriptsFolder).filter(isFolder).map(realPath))];
+}
 
 export const EXECUTABLE = 0o755;
 const HEAD = "#!/bin/sh\n# A swarmforge shim for ";

@@ -15,9 +15,9 @@ import { upstreamDaemonPid } from "../store/daemon-state.ts";
 import { runChild } from "../system/child.ts";
 import { Failure } from "../system/failure.ts";
 import { exists, MIB, readTextFile } from "../system/fs/read.ts";
-import type { Checkout } from "../system/git/git.ts";
-import { resolveCommit } from "../system/git/git.ts";
+import { resolveCommit } from "../system/git/commits.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
+import type { Checkout } from "../system/git/run.ts";
 import { findProgram } from "../system/programs.ts";
 import { didYouMean } from "../text/spelling.ts";
 import { describeProblem, quoted } from "../text/wording.ts";
@@ -36,7 +36,10 @@ async function tmuxProblems({ folder, env }: Checkout): Promise<string[]> {
 function gitProblems(checkout: Checkout): string[] {
   if (!gitFolderOf(checkout.folder)) return [];
   if (!findProgram("git", checkout.env, checkout.folder)) return ["git is not on PATH. Install it."];
-  return resolveCommit(checkout, "HEAD") ? [] : [`There can be no worktrees, as ${NO_COMMIT}`];
+  return failing(() => {
+    if (!resolveCommit(checkout, "HEAD"))
+      throw new Failure("environment", "no-head", `There can be no worktrees, as ${NO_COMMIT}`);
+  });
 }
 
 function promptProblems(root: string, path: string, remedy: string): string[] {

@@ -2,22 +2,23 @@
 
 import { rmSync } from "node:fs";
 import { relative } from "@std/path";
-import { branchOf } from "../install/worktree.ts";
+import { forgetWorktree } from "../install/worktree.ts";
 import type { Context } from "../project/context.ts";
 import { rootCheckout } from "../project/context.ts";
 import { launchFolder, statePath } from "../project/layout.ts";
 import { mailFolders } from "../project/mailbox.ts";
 import type { Project } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
+import { branchOf } from "../protocol/formats/roles-tsv.ts";
 import { unfinishedEntries } from "../store/journal/journal.ts";
 import { mailUnder, pathsOf } from "../store/mail/mail.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { Failure } from "../system/failure.ts";
 import { removeDurably } from "../system/fs/durable.ts";
 import { exists, listNames } from "../system/fs/read.ts";
-import type { Checkout } from "../system/git/git.ts";
-import { changeWithGit, queryGit } from "../system/git/git.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
+import type { Checkout } from "../system/git/run.ts";
+import { askGit, changeOrFail } from "../system/git/run.ts";
 import { oneLine } from "../text/wording.ts";
 
 const SHOWN = 10;
@@ -29,13 +30,7 @@ function linkedWorkers({ root, workers }: Project): Worker[] {
 }
 
 function gitLines(checkout: Checkout, args: string[]): string[] {
-  const { ok, stdout, stderr } = queryGit(checkout, args);
-  if (ok) return stdout.split("\n").filter(Boolean);
-  throw new Failure(
-    "environment",
-    "git-failed",
-    `Nothing was removed, as git cannot read ${checkout.folder}: ${stderr.trim()}`,
-  );
+  return askGit(checkout, args).split("\n").filter(Boolean);
 }
 
 function branchesOf(context: Context): string[] {
@@ -99,17 +94,14 @@ export async function removeProject(context: Context): Promise<string[]> {
   const { project } = context;
   const { root } = project;
   refuseLoss(context);
-  const change = async (args: string[]): Promise<void> => {
-    const { ok, stderr } = await changeWithGit(rootCheckout(context), args);
-    if (!ok) throw new Failure("environment", "git-failed", `git ${args.join(" ")} failed: ${stderr.trim()}`);
-  };
+  const change = (args: string[]): Promise<void> => changeOrFail(rootCheckout(context), args);
   const [worktrees, branches] = [linkedWorkers(project).map(({ worktree }) => worktree), branchesOf(context)];
   for (const worktree of worktrees) {
-    // Git will not remove a worktree that has submodules without --force. They were checked above.
-    if (gitFolderOf(worktree)) await change(["worktree", "remove", "--force", worktree]);
+    // Twice, as it is locked. What it has was checked above.
+    if (gitFolderOf(worktree)) await change(["worktree", "remove", "--force", "--force", worktree]);
     else rmSync(worktree, { recursive: true, force: true });
+    forgetWorktree(rootCheckout(context), worktree);
   }
-  if (branches.length > 0) await change(["worktree", "prune"]);
   const names = branches.map((ref) => ref.slice("refs/heads/".length));
   for (const name of names) await change(["branch", "-D", name]);
 

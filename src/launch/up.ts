@@ -17,7 +17,7 @@ import { sleep, uptime } from "../system/clock.ts";
 import { sha256 } from "../system/digest.ts";
 import { removeDurably } from "../system/fs/durable.ts";
 import { statOf } from "../system/fs/read.ts";
-import type { Checkout } from "../system/git/git.ts";
+import type { Checkout } from "../system/git/run.ts";
 import { selfCommand } from "../system/processes.ts";
 import type { Pane, Server } from "../system/tmux.ts";
 import { lastWords, launchedPane, startAgent, withLaunchLock } from "./agent-process.ts";

@@ -6,8 +6,8 @@ import type { Context, WorkerContext } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
 import { makeFolder, writeDurably } from "../system/fs/durable.ts";
 import { exists, isFolder, listNames } from "../system/fs/read.ts";
-import { queryGit } from "../system/git/git.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
+import { askGit } from "../system/git/run.ts";
 import { linesToText } from "../text/lines.ts";
 
 const COPIED = ["constitution.prompt", "constitution", "roles"];
@@ -22,7 +22,7 @@ function copyPrompts(context: WorkerContext): void {
   const [from, to] = [`${context.project.root}/swarmforge`, `${context.worker.worktree}/swarmforge`];
   const isRepository = gitFolderOf(context.worker.worktree) !== undefined;
   const listed = (...flags: string[]): string[] =>
-    isRepository ? queryGit({ folder: to, env: context.env }, ["ls-files", "-z", ...flags]).stdout.split("\0") : [];
+    isRepository ? askGit({ folder: to, env: context.env }, ["ls-files", "-z", ...flags]).split("\0") : [];
   makeFolder(to);
   const tracked = listed();
   const copies = COPIED.flatMap((path) => filesUnder(from, path)).filter((path) => !tracked.includes(path));

@@ -1,5 +1,5 @@
 import type { Environment } from "../system/child.ts";
-import type { Checkout } from "../system/git/git.ts";
+import type { Checkout } from "../system/git/run.ts";
 import type { Project } from "./project.ts";
 import type { Worker } from "./roles.ts";
 
@@ -13,6 +13,12 @@ export interface Context {
 
 export interface WorkerContext extends Context {
   worker: Worker;
+}
+
+/** For a worker's own commands. */
+export interface CallerContext extends WorkerContext {
+  /** Where the caller stands. */
+  folder: string;
 }
 
 export function rootCheckout({ project, env }: Context): Checkout {

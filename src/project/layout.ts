@@ -26,6 +26,7 @@ const PROJECT_FILES = {
   notify: "/notify",
   sessions: "/sessions",
   installed: "/installed",
+  mailboxes: "/mailboxes",
 } as const;
 
 /** A path under the root's `.swarmforge`. */
@@ -38,6 +39,11 @@ export const CONF_PATH = "swarmforge/swarmforge.conf";
 export const SETUP_PATH = "swarmforge/setup";
 export const CONSTITUTION_PATH = "swarmforge/constitution.prompt";
 export const rolePromptPath = (role: string): string => `swarmforge/roles/${role}.prompt`;
+
+/** A forge keeps several projects, and its own conf names only the agent that serves them. */
+export function isForgeHost(root: string): boolean {
+  return exists(`${root}/packs`) && (exists(`${root}/projects`) || exists(scriptsFolder(root)));
+}
 
 export function isUpstreamProject(root: string): boolean {
   return exists(scriptsFolder(root)) || exists(`${root}/${CONSTITUTION_PATH}`);

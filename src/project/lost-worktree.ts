@@ -1,22 +1,25 @@
-import { livesInRoot } from "../protocol/formats/roles-tsv.ts";
-import { bestEffort, Failure } from "../system/failure.ts";
-import { exists, MIB, readText } from "../system/fs/read.ts";
+import { branchOf, livesInRoot } from "../protocol/formats/roles-tsv.ts";
+import { Failure } from "../system/failure.ts";
+import { exists } from "../system/fs/read.ts";
+import { hasBranch } from "../system/git/commits.ts";
 import { commonFolderOf, gitFolderOf } from "../system/git/layout.ts";
-import type { Project } from "./project.ts";
-import type { Worker } from "./roles.ts";
+import type { WorkerContext } from "./context.ts";
+import { rootCheckout } from "./context.ts";
 
 /** The worker had a git worktree, as its branch shows, and its folder is one no more. Git would fall back on the root's. */
-export function isWorktreeLost({ root }: Project, worker: Worker): boolean {
-  const gitFolder = livesInRoot(worker) || exists(`${worker.worktree}/.git`) ? undefined : gitFolderOf(root);
+export function isWorktreeLost(context: WorkerContext): boolean {
+  const { project, worker } = context;
+  if (livesInRoot(worker) || exists(`${worker.worktree}/.git`)) return false;
+  const gitFolder = gitFolderOf(project.root);
   if (!gitFolder) return false;
-  const [common, branch] = [commonFolderOf(gitFolder), `refs/heads/swarmforge-${worker.worktreeName}`];
-  const isPacked = (): boolean =>
-    bestEffort(() => readText(`${common}/packed-refs`, 64 * MIB))?.includes(` ${branch}\n`) ?? false;
-  return exists(`${common}/${branch}`) || exists(`${common}/worktrees/${worker.worktreeName}`) || isPacked();
+  return (
+    exists(`${commonFolderOf(gitFolder)}/worktrees/${worker.worktreeName}`) ||
+    hasBranch(rootCheckout(context), branchOf(worker))
+  );
 }
 
-export function refuseLostWorktree(project: Project, worker: Worker): void {
-  if (!isWorktreeLost(project, worker)) return;
-  const message = `${worker.worktree} is no longer a git worktree. To make it again, with its branch and its mail, run: swarmforge init`;
+export function refuseLostWorktree(context: WorkerContext): void {
+  if (!isWorktreeLost(context)) return;
+  const message = `${context.worker.worktree} is no longer a git worktree. To make it again, with its branch and its mail, run: swarmforge init`;
   throw new Failure("environment", "worktree-missing", message);
 }

@@ -34,7 +34,7 @@ const MAIL_FOLDERS = {
 } as const satisfies Record<string, FolderRule>;
 
 export type MailFolder = keyof typeof MAIL_FOLDERS;
-type MailboxFolder = MailFolder | "outbox/tmp" | "first_offer" | "set_aside" | "inbox" | "inbox/marks";
+type MailboxFolder = MailFolder | "outbox/tmp" | "first_offer" | "set_aside" | "drafts" | "inbox" | "inbox/marks";
 
 /** The names of the mail folders that are `wanted`, in the table's order. */
 export function mailFolders(wanted: (rule: FolderRule) => boolean = () => true): MailFolder[] {
@@ -88,6 +88,11 @@ export class Mailbox {
 
   get sequence(): string {
     return `${this.top}/sequence`;
+  }
+
+  /** The time in the last name that was made here. */
+  get lastStamp(): string {
+    return `${this.top}/sequence.time`;
   }
 
   get sequenceLock(): string {

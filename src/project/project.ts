@@ -73,8 +73,8 @@ export function loadWritableProject(root: string, env: Environment): Project {
   );
 }
 
-export function refuseOtherProtocol(root: string): void {
-  const routes = statePath(root, "routes");
+export function refuseOtherProtocol(root: string, otherSign?: string): void {
+  const routes = otherSign ?? statePath(root, "routes");
   if (!exists(routes)) return;
   throw new Failure(
     "environment",

@@ -4,6 +4,8 @@ import { type HeaderName, type HeaderValues, isAllowedAt, type OwnedBy, RULES, r
 export const HANDOFF_LIMIT = 8 * 1024 * 1024;
 
 const HEADER_LIMIT = 1000;
+/** Enough to name the most roles there can be, at the longest. */
+export const TO_LIMIT = 20_000;
 
 export interface Header {
   /** In lower case. */
@@ -137,6 +139,8 @@ export function identityOf(handoff: Handoff, ignored?: HeaderName): string {
 export function defectOf(handoff: Handoff): Problem | undefined {
   if (handoff.headers.length === 0) return { message: handoff.body.trim() === "" ? "is empty" : "has no headers" };
   if (handoff.headers.length > HEADER_LIMIT) return { message: `has more than the limit of ${HEADER_LIMIT} headers` };
+  const long = handoff.headers.find(({ name, value }) => name === "to" && value.length > TO_LIMIT);
+  if (long) return { line: long.line, message: `has a 'to' header longer than the limit of ${TO_LIMIT} characters` };
   const bad = handoff.headers.find(({ value }) => hasControlCharacter(value));
   return bad && { line: bad.line, message: `has a control character in its '${bad.name}' header` };
 }

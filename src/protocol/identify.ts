@@ -1,6 +1,7 @@
 // What the ID that a person types means.
+
 import { isCommitHash } from "./fields.ts";
-import { stemOf } from "./names.ts";
+import { parseSubmitId, stemOf } from "./names.ts";
 
 /** A file, or a hop, by all that it can be called. */
 export interface Identifiable {
@@ -20,10 +21,9 @@ interface Query {
 }
 
 const READINGS = {
-  name: ({ name }, { stem }) => stemOf(name) === stem,
-  id: ({ id }, { stem }) => id === stem,
+  whole: ({ id, name, task }, { text, stem }) =>
+    id === stem || stemOf(name) === stem || task === text || parseSubmitId(id)?.sequence === text,
   idOrName: ({ id, name }, { stem }) => id === stem || stemOf(name) === stem,
-  task: ({ task }, { text }) => task === text,
   taskOrKey: ({ task, keys }, { text }) => task === text || keys.includes(text),
   taskInAnyCase: ({ task }, { lower }) => task?.toLowerCase() === lower,
   commit: ({ commit }, { lower }) =>
@@ -33,9 +33,9 @@ const READINGS = {
 
 type Reading = keyof typeof READINGS;
 
-/** The readings that each use tries, in order. A change is about one handoff; a trace is about a task. */
+/** The readings that each use tries, in order. A change takes no part of a word: 27 is in many a date. */
 const USES = {
-  change: ["name", "id", "task", "part"],
+  change: ["whole"],
   trace: ["taskOrKey", "idOrName", "taskInAnyCase", "commit", "part"],
 } satisfies Record<string, Reading[]>;
 

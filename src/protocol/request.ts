@@ -4,6 +4,7 @@ import { type Draft, type DraftField, opensBlock } from "./draft.ts";
 import { DEFAULT_PRIORITY, isCommitHash, parsePriority, splitRecipients, TEXT_LIMIT } from "./fields.ts";
 import type { Named } from "./formats/roles-tsv.ts";
 import { findNamed } from "./formats/roles-tsv.ts";
+import { TO_LIMIT } from "./handoff.ts";
 import { appliesTo, HANDOFF_TYPES, type HandoffType, RULES, ruleFor } from "./headers.ts";
 import type { Profile } from "./profiles.ts";
 
@@ -118,6 +119,10 @@ function screenFields(draft: Draft, request: Request): { usable: DraftField[]; m
 }
 
 function readRecipients(value: string, roles: Named[], problem: (message: string) => void): string[] {
+  if (value.length > TO_LIMIT) {
+    problem(`header 'to' is longer than the limit of ${TO_LIMIT} characters.`);
+    return [];
+  }
   const typed = splitRecipients(value);
   if (typed.length === 0) problem("header 'to' names no role.");
   const names = roles.map((role) => role.name);

@@ -5,7 +5,7 @@ import { renameSync, writeFileSync } from "node:fs";
 import { launchFolder } from "../project/layout.ts";
 import { bestEffort, unlessMissing } from "../system/failure.ts";
 import { disk } from "../system/fs/disk.ts";
-import { discard, writeDurably } from "../system/fs/durable.ts";
+import { discard, PRIVATE, writeDurably } from "../system/fs/durable.ts";
 import { isLocked } from "../system/fs/lock.ts";
 import { exists, readText } from "../system/fs/read.ts";
 
@@ -62,7 +62,7 @@ export class Desk {
   }
 
   recordLaunch(record: LaunchRecord): void {
-    writeDurably(this.path("launch.json"), JSON.stringify(record));
+    writeDurably(this.path("launch.json"), JSON.stringify(record), PRIVATE);
   }
 
   report(): HookReport | undefined {

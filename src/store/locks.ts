@@ -1,7 +1,7 @@
 import type { WorkerContext } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
 import type { Worker } from "../project/roles.ts";
-import type { LockWait } from "../system/fs/lock.ts";
+import type { Lock, LockWait } from "../system/fs/lock.ts";
 import { isLocked, withLock } from "../system/fs/lock.ts";
 import { recover } from "./journal/journal.ts";
 
@@ -18,7 +18,9 @@ export function withQueue<T>(root: string, action: () => T, wait?: LockWait): Pr
     recover(root);
     return action();
   };
-  return withLock(lockPath(root, "queue"), "exclusive", recoverThenAct, wait);
+  // The folder is locked too, since whoever comes after the lock's file was deleted would lock a new one.
+  const withFolder = (): Promise<T> => withLock(statePath(root, "state"), "folder", recoverThenAct, wait);
+  return withLock(lockPath(root, "queue"), "exclusive", withFolder, wait);
 }
 
 /** Tells the waker, for as long as `action` runs, that the worker is inside `claim` and needs no wake. */
@@ -33,7 +35,10 @@ export function isAttending(root: string, worker: Worker): boolean {
 const MERGE_PATIENCE_MS = 600_000;
 
 /** Two merges in one worktree would trip over git's own lock. */
-export function withMergeLock<T>({ project, worker, signal }: WorkerContext, action: () => Promise<T>): Promise<T> {
+export function withMergeLock<T>(
+  { project, worker, signal }: WorkerContext,
+  action: (taken: Lock) => Promise<T>,
+): Promise<T> {
   const [first] = project.workers.flatMap(({ name, worktree }) => (worktree === worker.worktree ? name : [])).sort();
   const wait = { patienceMs: MERGE_PATIENCE_MS, signal };
   return withLock(lockPath(project.root, `merging-${first}`), "exclusive", action, wait);

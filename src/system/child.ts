@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type StdioOptions, spawn } from "node:child_process";
 import { bestEffort, errorMessage } from "./failure.ts";
 
 export type Environment = Record<string, string | undefined>;
@@ -15,6 +15,8 @@ export interface ChildOptions {
   cwd?: string;
   env: Environment;
   input?: string;
+  /** Open files in place of the pipes, for a program that must be able to go on if this process is killed. */
+  files?: { input: number; output: number };
 }
 
 /** How long output may trail an exit. Pipes that stay open longer are held by a grandchild. */
@@ -23,13 +25,16 @@ const OUTPUT_LIMIT = 32 * 1024 * 1024;
 
 /** Runs a program to its exit or its deadline, whatever becomes of its pipes. Never rejects. */
 export function runChild(program: string, args: string[], options: ChildOptions): Promise<ChildResult> {
-  const { deadlineMs, cwd, env, input } = options;
+  const { deadlineMs, cwd, env, input, files } = options;
+  const stdio: StdioOptions = files
+    ? [files.input, files.output, files.output]
+    : [input ? "pipe" : "ignore", "pipe", "pipe"];
   return new Promise<ChildResult>((resolve) => {
     // Its own process group, so that the deadline ends its children too.
     const child = spawn(program, args, {
       cwd,
       env,
-      stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],
+      stdio,
       detached: true,
     });
     child.stdin?.on("error", () => {}).end(input);

@@ -88,7 +88,12 @@ export async function processesMarked(table: ProcessRow[], name: string, value: 
 }
 
 export function isAlive(pid: number): boolean {
-  return bestEffort(() => process.kill(pid, 0)) ?? false;
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    // It is another user's.
+    return errorCode(error) === "EPERM";
+  }
 }
 
 export function signal(pid: number, name: "SIGTERM" | "SIGKILL" | "SIGUSR1"): void {

@@ -3,7 +3,8 @@
 // one that did not.
 import { chmodSync, linkSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 
-const UNMODELLED = new Set([".git"]);
+/** The real repository and its worktrees' links. The ones that shield `.swarmforge` are written by us, and modelled. */
+const isUnmodelled = (folder, name) => name === ".git" && !folder.includes("/.swarmforge");
 
 export class ModelDisk {
   /** Files and folders by number. `names` and `text` are what a process sees; `safe` is what a power cut leaves. */
@@ -26,7 +27,7 @@ export class ModelDisk {
       node.text = node.safe = readFileSync(path, "utf8");
       return id;
     }
-    const names = readdirSync(path).filter((name) => !UNMODELLED.has(name));
+    const names = readdirSync(path).filter((name) => !isUnmodelled(path, name));
     node.names = Object.fromEntries(names.map((name) => [name, this.load(`${path}/${name}`, byInode)]));
     node.safe = { ...node.names };
     return id;
@@ -120,7 +121,7 @@ function clear(folder) {
   for (const entry of readdirSync(folder, { withFileTypes: true })) {
     const path = `${folder}/${entry.name}`;
     if (path.endsWith("/.worktrees") || folder.endsWith("/.worktrees")) clear(path);
-    else if (!UNMODELLED.has(entry.name)) rmSync(path, { recursive: true });
+    else if (!isUnmodelled(folder, entry.name)) rmSync(path, { recursive: true });
   }
 }
 

@@ -1,6 +1,6 @@
 // Each operation that writes: the state before it, the operation, and what must come of it once it has finished.
 
-import { copyFileSync, mkdirSync, readdirSync, renameSync, statSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { approve } from "../../src/app/operator/approve.ts";
 import { editCard } from "../../src/app/operator/board.ts";
 import { reject } from "../../src/app/operator/reject.ts";
@@ -8,7 +8,13 @@ import { release } from "../../src/app/operator/release.ts";
 import { retry } from "../../src/app/operator/retry.ts";
 import { task } from "../../src/app/operator/task.ts";
 import { withdraw } from "../../src/app/operator/withdraw.ts";
+import { restoreMailbox } from "../../src/doctor/repairs/redeliver.ts";
 import { install, uninstall } from "../../src/install/drop-in.ts";
+import { init } from "../../src/install/init.ts";
+import { isMailboxLost, shieldFromGit } from "../../src/store/shield.ts";
+import { listNames } from "../../src/system/fs/read.ts";
+import { unlessRefused } from "../support/in-process.ts";
+import { git } from "../support/program.ts";
 import { edit, read, write } from "../support/scratch.ts";
 import { handWritten } from "../support/swarm.ts";
 
@@ -71,6 +77,15 @@ const ORIGINALS = {
   scripts: [1, 2].flatMap(() => ["original handoffd.bb 100755", "original swarm_handoff.sh 100755"]),
 };
 
+const shieldsOf = ({ project }) =>
+  project.mailboxes.flatMap(({ top, worktree }) => [`${top}/.git`, `${worktree}/.swarmforge/.git`]);
+
+/** What `doctor --fix` does, without its pause before a second look. */
+function restoreIfLost(queue) {
+  const { project, worker } = queue.as("tester");
+  if (isMailboxLost(project, worker)) restoreMailbox(project, worker);
+}
+
 const REJECTED = { elsewhere: ["t"], cards: ["t specifier 1"], rejections: ["specifier t (rejected)"] };
 
 export const SCENARIOS = {
@@ -89,6 +104,67 @@ export const SCENARIOS = {
     setUp: (queue) => readyToSend(queue).then(() => send(queue)),
     act: send,
     outcome: { specifier: ["t"], coder: ["t"], tester: ["inbound"], last: ["t"], cards: ["t last"] },
+  },
+  "submit that keeps its draft's prose": {
+    options: { profile: "managed" },
+    act: (queue) => queue.draft("coder", "type: note\nto: tester\npriority: 50\nmessage: m\n\nProse.\n"),
+    observe: (queue) => {
+      const drafts = queue.mailbox("coder").folder("drafts");
+      const kept = listNames(drafts).filter((name) => name.endsWith(".txt"));
+      // A draft kept for a handoff that never went does no harm.
+      return queue.mail("coder", "sent").length > 0
+        ? { kept: kept.map((name) => read(`${drafts}/${name}`).slice(-7)) }
+        : {};
+    },
+    outcome: { tester: ["m"], kept: ["Prose.\n"] },
+  },
+  "submit that reminds of uncommitted work": {
+    options: { git: true },
+    setUp: (queue) => holding(queue, "coder", "m"),
+    act: (queue) => {
+      write(`${queue.mailbox("coder").worktree}/forgotten`, "");
+      return unlessRefused(() => queue.submit("coder", { to: "tester", task: "t" }));
+    },
+    outcome: { coder: ["m"] },
+  },
+  "shielding an older tree": {
+    options: { git: true },
+    setUp: async (queue) => {
+      await waiting(queue, "coder", "m");
+      for (const folder of [...shieldsOf(queue), `${queue.root}/.swarmforge/mailboxes`])
+        rmSync(folder, { recursive: true });
+    },
+    act: (queue) => shieldFromGit(queue.project),
+    observe: (queue) => ({
+      bare: [...new Set(shieldsOf(queue).map((folder) => git(folder, "config", "--local", "core.bare")))],
+    }),
+    outcome: { coder: ["m"], bare: ["true"] },
+  },
+  "delivering lost mail again": {
+    options: { git: true },
+    startsWithErrors: true,
+    setUp: async (queue) => {
+      await card(queue, "t", "coder");
+      queue.swarm.handOff("coder", "tester", "t");
+      await queue.deliver();
+      rmSync(queue.mailbox("tester").top, { recursive: true });
+    },
+    act: restoreIfLost,
+    rerun: restoreIfLost,
+    outcome: { tester: ["t"], cards: ["t tester"] },
+  },
+  "taking in a stranded mailbox": {
+    startsWithErrors: true,
+    setUp: async (queue) => {
+      const { worktree } = queue.mailbox("coder");
+      await waiting(queue, "coder", "a", "b");
+      mkdirSync(`${worktree}.mailbox`);
+      renameSync(`${worktree}/.swarmforge`, `${worktree}.mailbox/.swarmforge`);
+      await waiting(queue, "coder", "c");
+    },
+    act: (queue) => init(queue.caller, { roles: [] }),
+    rerun: (queue) => init(queue.caller, { roles: [] }),
+    outcome: { coder: ["a", "b", "c"] },
   },
   "fan-out": {
     setUp: async (queue) => {
@@ -217,6 +293,8 @@ export const SCENARIOS = {
     outcome: { coder: ["a", "b", "c", "d", "e"] },
   },
   install: {
+    // Half installed is a state that doctor must report.
+    startsWithErrors: true,
     setUp: withScripts,
     act: (queue) => install(queue.caller, undefined, false),
     rerun: (queue) => install(queue.caller, undefined, false).then(() => uninstall(queue.caller, false)),
@@ -224,6 +302,7 @@ export const SCENARIOS = {
     outcome: ORIGINALS,
   },
   uninstall: {
+    startsWithErrors: true,
     setUp: (queue) => withScripts(queue) && install(queue.caller, undefined, false),
     act: (queue) => uninstall(queue.caller, false),
     rerun: (queue) => uninstall(queue.caller, false),

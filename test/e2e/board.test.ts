@@ -58,15 +58,14 @@ test("changes at the same moment are all kept", async () => {
   expect([Object.keys(swarm.cards()).length, swarm.files("lead", "outbox").length]).toEqual([8, 8]);
 });
 
-test("task writes the card and the dashboard's note, and keeps an older document of that name", () => {
+test("task writes the card, its document and the dashboard's note", () => {
   const swarm = makeSwarm();
-  write(`${swarm.root}/tasks/login.md`, "uncommitted notes");
   const path = queuedPath(swarm.ok("task", "login", "--text", "Let users in."));
   expect(path).toMatch(/outbox\/50_\d{8}T\d+Z_from_New_Task_to_lead.handoff$/);
   expect(read(path)).toMatch(
     /^id: \w+_from_New_Task\nfrom: \(New Task\)\nto: lead\npriority: 50\ntype: note\ntask_id: \S+\ntask: login\ncreated_at: \S+\n\nLet users in.\n$/,
   );
-  expect(read(swarm.state("board/replaced/login.md"))).toBe("uncommitted notes");
+  expect(read(`${swarm.root}/tasks/login.md`)).toBe("# login\n\nLet users in.\n");
 });
 
 test("the drawn board fits 80 columns, with wide characters and many lanes", () => {

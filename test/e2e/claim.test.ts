@@ -276,7 +276,7 @@ test("complete shows the whole of work that was cut off in process, rather than 
 test("a role whose worktree was removed never runs git in the root, and init gives it back with its mail", () => {
   const swarm = makeSwarm();
   const worktree = swarm.worktree("reviewer");
-  git(swarm.root, "worktree", "remove", "--force", worktree);
+  git(swarm.root, "worktree", "remove", "--force", "--force", worktree);
   const { commit } = headersOf(swarm.handOff("coder", "reviewer", "x"));
   swarm.deliver();
   for (const args of [
@@ -285,8 +285,9 @@ test("a role whose worktree was removed never runs git in the root, and init giv
   ]) {
     expect(swarm.as("reviewer", ...args)).toMatchObject({ code: 1, err: expect.stringContaining("swarmforge init") });
   }
-  expect(swarm.faults().map(({ code }) => code)).toEqual(["worktree-missing"]);
+  expect(swarm.faults().map(({ code }) => code)).toEqual(["worktree-missing", "mailbox-lost"]);
   swarm.ok("init");
+  swarm.ok("doctor", "--fix");
   swarm.okAs("reviewer", "merge", "coder", commit);
   expect([swarm.okAs("reviewer", "claim").out.includes(commit), git(swarm.root, "ls-files"), swarm.faults()]).toEqual([
     true,

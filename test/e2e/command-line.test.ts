@@ -78,7 +78,7 @@ test("an inherited SWARMFORGE_ROLE is refused in another worker's worktree, but 
 test("a worktree outside the root, relative paths and a linked root are all found", () => {
   const swarm = makeSwarm(["lead", "coder"]);
   const outside = `${scratchFolder()}/elsewhere`;
-  git(swarm.root, "worktree", "move", swarm.worktree("coder"), outside);
+  git(swarm.root, "worktree", "move", "-f", "-f", swarm.worktree("coder"), outside);
   write(swarm.state("roles.tsv"), `lead\tmaster\t.\ncoder\tcoder\t${outside}\n`);
   const link = `${scratchFolder()}/link`;
   symlinkSync(swarm.root, link);

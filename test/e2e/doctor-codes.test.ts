@@ -62,14 +62,28 @@ const DAMAGE = [
   [
     "worktree-missing",
     "a deleted worktree",
-    (s) => [s.worktree("tester"), rmSync(s.worktree("tester"), { recursive: true })][0],
+    (s) => {
+      Object.assign(s, { ignored: ["mailbox-lost"] });
+      return [s.worktree("tester"), rmSync(s.worktree("tester"), { recursive: true })][0];
+    },
+  ],
+  [
+    "mailbox-lost",
+    "deleted by hand",
+    (s) => {
+      Object.assign(s, { ignored: ["folder-missing"] });
+      return [s.folder("tester", "").slice(0, -1), rmSync(s.folder("tester", ""), { recursive: true })][0];
+    },
   ],
   ["project-moved", "another root", (s) => edit(s.state("roles.tsv"), new RegExp(s.root, "g"), "/srv/old")],
   ["other-protocol", "routes", (s) => write(s.state("routes.tsv"), "")],
   [
     "state-tracked",
     "a tracked table",
-    (s) => git(s.root, "add", "-f", ".swarmforge/roles.tsv") || s.state("").slice(0, -1),
+    (s) => {
+      rmSync(s.state(".git"), { recursive: true });
+      return git(s.root, "add", "-f", ".swarmforge/roles.tsv") || s.state("").slice(0, -1);
+    },
   ],
   [
     "shim-broken",
@@ -239,7 +253,7 @@ const DAMAGE = [
       s.as("coder", "merge", "lead", git(s.root, "rev-parse", "HEAD")) &&
       s.held,
   ],
-  ["forwarded-not-completed", "still held", (s) => s.handOff("coder", "lead", "held") && s.held],
+  ["forwarded-not-completed", "still held", (s) => s.merge("coder").handOff("coder", "lead", "held") && s.held],
   [
     "work-unseen",
     "a killed claim",
@@ -262,9 +276,10 @@ const DAMAGE = [
 
 test("every code has a test", () => {
   const inStoppedWork = ["agent-limited", "agent-busy", "claim-stuck", "work-stalled"];
-  expect([...new Set(["daemon-down", ...inStoppedWork, ...DAMAGE.map(([code]) => code)])].sort()).toEqual(
-    Object.keys(CODES).sort(),
-  );
+  const inGitAndDisk = ["git-failed", "git-too-old", "file-system-unfit", "shim-lost"];
+  expect(
+    [...new Set(["daemon-down", ...inStoppedWork, ...inGitAndDisk, ...DAMAGE.map(([code]) => code)])].sort(),
+  ).toEqual(Object.keys(CODES).sort());
 });
 
 test("undamaged, the only finding is daemon-down, which fails --strict alone", () => {
@@ -286,7 +301,7 @@ const WARNINGS = words(`
   delivery-delayed agent-missing wake-put-off mail-unclaimed merge-conflict forwarded-not-completed`);
 const REPAIRED = words(`
   project-moved folder-missing temp-file-old phantom-mailbox several-in-process batch-empty batch-split lock-stale
-  pid-stale counter-behind change-unfinished file-broken copy-duplicate`);
+  pid-stale counter-behind change-unfinished file-broken copy-duplicate mailbox-lost`);
 
 for (const [code, variant, damage, needs] of DAMAGE) {
   const severity = INFOS.includes(code) ? "info" : WARNINGS.includes(code) ? "warning" : "error";

@@ -180,7 +180,7 @@ test("an id that two hand-written files share decides neither, and a file's name
     });
   swarm.deliver();
   expect(swarm.run("approve", "1").err).toContain("matches 2 handoffs");
-  expect(swarm.ok("approve", "two.handoff").out).toEndWith("/outbox/two.handoff\n");
+  expect(swarm.ok("approve", "two.handoff").out).toEndWith("/outbox/two.handoff\nTASK_NAME: two\n");
 });
 
 test("work that was released before the rejection comes back once, with the comment", () => {

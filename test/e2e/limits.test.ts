@@ -39,7 +39,7 @@ test.skipIf(!SEES_LISTINGS).each(["basic", "managed"])(
         swarm.note(role, role, "behind it", "99");
         swarm.deliver();
         swarm.ok("status");
-        swarm.handOff(role, next, "login");
+        swarm.merge(role).handOff(role, next, "login");
         swarm.deliver();
         swarm.as(role, "complete");
         swarm.ok("status");

@@ -279,6 +279,7 @@ test("a forward that was withdrawn or failed does not count as handed on, and a 
   swarm.handOff("lead", "coder", "login");
   swarm.deliver();
   swarm.okAs("coder", "claim");
+  swarm.merge("coder");
   const isForwarded = () => swarm.findings().some(({ code }) => code === "forwarded-not-completed");
   const ids = [1, 2].map(() => headersOf(swarm.handOff("coder", "reviewer", "login")).id);
   swarm.deliver();

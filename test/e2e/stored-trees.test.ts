@@ -42,6 +42,7 @@ test.each(["basic", "managed"])("a %s tree of format 1 opens, and all its work c
   expect(stateOf("rejected")).toEqual(["completed", "rejected"]);
   expect(stateOf(swarm.names("tester", "inbox/withdrawn")[0])).toContain("withdrawn");
 
+  swarm.merge("coder");
   // In managed, the stored audit record lets this first call through.
   expect(swarm.okAs("coder", "submit", "--to", "tester", "--task", "approved").out).toStartWith("HANDOFF QUEUED");
   edit(swarm.files("specifier", "failed")[0], "to: nobody", "to: tester");

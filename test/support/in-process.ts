@@ -37,7 +37,11 @@ export class Queue {
     this.project = this.context.project;
   }
 
-  as = (name) => ({ ...this.context, worker: this.project.workers.find((worker) => worker.name === name) });
+  as = (name) => ({
+    ...this.context,
+    folder: this.root,
+    worker: this.project.workers.find((worker) => worker.name === name),
+  });
   mailbox = (name) => this.as(name).worker.mailbox;
   mail = (name, folder) =>
     readSoundMail(mailUnder(this.mailbox(name).place(folder)).sort((a, b) => compareText(a.path, b.path)));
@@ -58,6 +62,7 @@ export class Queue {
   }
 
   submit = (from, fields) => this.run(submit, from, { draft: { fields } });
+  draft = (from, text) => this.run(submit, from, { draft: { label: "draft", read: () => ({ text }) } });
   note = (from, to, message, priority) => this.submit(from, { to, message, priority });
   /** Gives the subjects of the work. */
   claim = async (name, onPrint) => (await this.run(claim, name, {}, onPrint)).subjects;

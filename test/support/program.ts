@@ -30,7 +30,8 @@ export const ENV = {
   PATH: process.env.SWARMFORGE_TEST_AGENTS ? process.env.PATH : pathWithoutAgents(),
   DENO_DIR: `${CHECKOUT}/node_modules/.cache/deno`,
   DENO_NO_UPDATE_CHECK: "1",
-  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_GLOBAL: process.env.SWARMFORGE_TEST_GITCONFIG ?? "/dev/null",
+  GIT_DEFAULT_REF_FORMAT: process.env.SWARMFORGE_TEST_REFS ?? "files",
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_AUTHOR_NAME: "Test",
   GIT_AUTHOR_EMAIL: "test@example.com",
@@ -46,7 +47,8 @@ export function exec(command, { cwd, env, input } = {}) {
   const stdin = input === undefined ? "ignore" : Buffer.from(input);
   const { exitCode, stdout, stderr } = Bun.spawnSync(command, {
     cwd,
-    env: { ...ENV, ...env },
+    // A test's own git stays plain, so that only the program is on trial.
+    env: { ...ENV, ...(command[0] === "git" && { GIT_CONFIG_GLOBAL: "/dev/null" }), ...env },
     stdin,
     timeout: 100_000,
   });

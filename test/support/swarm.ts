@@ -61,6 +61,13 @@ export class Swarm {
     return git(cwd, "rev-parse", "--short=10", "HEAD");
   }
 
+  /** Merges the commits of the role's current work, as its payload says to. */
+  merge(role) {
+    for (const { from, commit } of this.files(role, "inbox/in_process").map(headersOf))
+      if (commit) this.okAs(role, "merge", from, commit);
+    return this;
+  }
+
   /** Submits HEAD, passing any audit gate. Gives the last call's result. */
   send(from, to, task) {
     const submit = () => this.okAs(from, "submit", "--to", to, "--task", task);

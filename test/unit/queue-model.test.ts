@@ -161,7 +161,7 @@ test.each(["basic", "managed"])("no sequence of valid commands leaves doctor an 
       approve: () => approve(context, firstHeld()),
       reject: () => reject(context, firstHeld(), "again"),
       release: ({ role: name }) => release(queue.as(name)),
-      withdraw: ({ pick }) => withdraw(context, `_00000${pick % 4}_`),
+      withdraw: ({ pick }) => withdraw(context, `00000${pick % 4}`),
       retry: () => retry(context, undefined),
     };
     await act.task();

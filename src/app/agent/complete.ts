@@ -3,7 +3,7 @@ import { statePath } from "../../project/layout.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { claimWork } from "../../queue/work/claim-work.ts";
 import type { Completion } from "../../queue/work/complete-work.ts";
-import { completeWork } from "../../queue/work/complete-work.ts";
+import { completeWork, refuseUnmerged } from "../../queue/work/complete-work.ts";
 import { attending, withQueue } from "../../store/locks.ts";
 import { waitingNames } from "../../store/mail/inbox.ts";
 import { errorMessage } from "../../system/failure.ts";
@@ -16,6 +16,7 @@ import { claimSection, completionSection, tellAgent, tokenSection } from "./sect
 export function complete(context: WorkerContext, { mode }: { mode?: ReceiveMode }, tell: Tell): Promise<void> {
   const { project, worker } = context;
   return attending(context, async () => {
+    await refuseUnmerged(context);
     const completion = await withQueue(project.root, () => completeWork(project, worker, mode), context);
     if (completion) return tellAgent(tell, await afterCompletion(context, completion, mode));
     const { claimed, notices } = await claimWork(context, mode);

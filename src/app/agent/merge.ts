@@ -3,7 +3,7 @@ import type { Caller } from "../../project/discovery.ts";
 import { findRoot, startFolder } from "../../project/discovery.ts";
 import { isCommitHash } from "../../protocol/fields.ts";
 import type { Inbound } from "../../queue/work/merge-commits.ts";
-import { goneMessage, mergeAll, mergeCommit } from "../../queue/work/merge-commits.ts";
+import { goneMessage, mergeAll, mergeLoose } from "../../queue/work/merge-commits.ts";
 import { errorCode, Failure, usageError } from "../../system/failure.ts";
 import { hasControlCharacter, quoted } from "../../text/wording.ts";
 import type { Answer } from "../answer.ts";
@@ -29,7 +29,7 @@ export async function merge(caller: Caller, inbound: Inbound): Promise<Answer> {
   const context = workerIfAny(caller);
   const merged = context
     ? (await mergeAll(context, [inbound])).length === 0
-    : await mergeCommit({ folder: startFolder(caller), env: caller.env }, inbound);
+    : await mergeLoose({ folder: startFolder(caller), env: caller.env }, inbound);
   if (!merged) throw new Failure("environment", "commit-gone", goneMessage(inbound));
   return { text: () => [`MERGED: ${sender} ${commit}`], json: () => ({ status: "MERGED", sender, commit }) };
 }

@@ -8,9 +8,7 @@ import type { Completion } from "../../queue/work/complete-work.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { linesToText } from "../../text/lines.ts";
 import type { Answer, Tell } from "../answer.ts";
-
-const optional = (token: string, value: string | undefined): string[] =>
-  value === undefined ? [] : [`${token}: ${value}`];
+import { optionalLine } from "../answer.ts";
 
 function rejectionLines({ handoff }: Mail): string[] {
   if (!header(handoff, "rejected_at")) return [];
@@ -27,8 +25,8 @@ function taskText(mail: Mail): string {
     `FROM: ${header(handoff, "from") ?? "unknown"}`,
     `TYPE: ${typeOf(handoff) ?? "unknown"}`,
     `PRIORITY: ${priorityOf(handoff)}`,
-    ...optional("TASK_NAME", header(handoff, "task")),
-    ...optional("TASK_ID", header(handoff, "task_id")),
+    ...optionalLine("TASK_NAME", header(handoff, "task")),
+    ...optionalLine("TASK_ID", header(handoff, "task_id")),
     ...rejectionLines(mail),
     "PAYLOAD:",
   ]);
@@ -41,7 +39,7 @@ function workText({ work, items }: Claimed): string {
   const head = [
     `BATCH: ${work.path}`,
     `COUNT: ${items.length}`,
-    ...optional("TASK_NAME", header(top, "task")),
+    ...optionalLine("TASK_NAME", header(top, "task")),
     `PRIORITY: ${priorityOf(top)}`,
   ];
   return linesToText(head) + items.map((item, index) => `\nBATCH_ITEM: ${index + 1}\n${taskText(item)}`).join("");
@@ -71,7 +69,7 @@ export function claimSection({ claimed, notices }: ClaimResult): Section {
 }
 
 export function completionSection({ files, batch }: Completion): Section {
-  const lines = [...files.map((path) => `COMPLETED: ${path}`), ...optional("COMPLETED_BATCH", batch)];
+  const lines = [...files.map((path) => `COMPLETED: ${path}`), ...optionalLine("COMPLETED_BATCH", batch)];
   return { text: () => lines, json: () => ({ completed: files, completed_batch: batch }) };
 }
 

@@ -1,4 +1,4 @@
-import type { WorkerContext } from "../../project/context.ts";
+import type { CallerContext } from "../../project/context.ts";
 import { DRAFT_LIMIT } from "../../protocol/draft.ts";
 import type { DraftSource } from "../../queue/send/draft-source.ts";
 import { draftFromFile, draftFromFlags, draftFromText } from "../../queue/send/draft-source.ts";
@@ -21,14 +21,14 @@ const AUDIT_ADVICE = [
   "When nothing is left to fix, finish by running the handoff command again, unchanged.",
 ];
 
-/** A draft file as it was typed in a folder, a stream to read it from, or its headers one by one. */
+/** A draft file as it was typed, a stream to read it from, or its headers one by one. */
 export type DraftInput =
-  | { file: string; folder: string }
+  | { file: string }
   | { label: string; read: (limit: number) => TextOrDefect }
   | { fields: Partial<Record<"to" | "priority" | "task" | "commit" | "message", string>> };
 
-function draftOf(context: WorkerContext, input: DraftInput): DraftSource {
-  if ("file" in input) return draftFromFile(context, input.folder, input.file);
+function draftOf(context: CallerContext, input: DraftInput): DraftSource {
+  if ("file" in input) return draftFromFile(context, input.file);
   if ("read" in input) return draftFromText(input.label, input.read(DRAFT_LIMIT));
   const { task, message } = input.fields;
   if (task === undefined && message === undefined && !context.project.profile.send.tracksTasks) {
@@ -39,7 +39,7 @@ function draftOf(context: WorkerContext, input: DraftInput): DraftSource {
 
 /** Checks a draft and queues it. Where that completes the worker's work, it goes on as `complete` does. */
 export async function submit(
-  context: WorkerContext,
+  context: CallerContext,
   { draft, dryRun = false }: { draft: DraftInput; dryRun?: boolean },
   tell: Tell,
 ): Promise<void> {

@@ -5,7 +5,7 @@ import { reply } from "../reply.ts";
 
 export default command({
   usage: ["ID"],
-  notes: ["ID is a task, an id or a file name, or any part of one that fits a single handoff."],
+  notes: ["ID is a whole task name, id, file name or six-digit sequence, and must fit a single handoff."],
   examples: ["swarmforge approve 000004"],
   flags: {},
   operands: [1, 1],

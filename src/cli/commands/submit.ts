@@ -42,7 +42,7 @@ export default command({
       );
     }
     const piped = { label: "(standard input)", read: (limit: number): TextOrDefect => readStream(STDIN, limit) };
-    const draft = file === undefined ? { fields } : file === "-" ? piped : { file, folder: caller.folder };
+    const draft = file === undefined ? { fields } : file === "-" ? piped : { file };
     return submit(openAsWorker(caller), { draft, dryRun: flags["dry-run"] }, (answer) => reply(flags, answer));
   },
 });

@@ -10,8 +10,8 @@ export default command({
   examples: ["swarmforge uninstall"],
   flags: { "dry-run": { type: "boolean", description: "Say what would change" } },
   operands: [0, 0],
-  run({ flags, caller }) {
+  async run({ flags, caller }) {
     const [checkout, dryRun] = [openCheckout(caller), flags["dry-run"] ?? false];
-    reply(flags, dropInView(checkout.folder, uninstall(checkout, dryRun), dryRun, []));
+    reply(flags, dropInView(checkout.folder, await uninstall(checkout, dryRun), dryRun, []));
   },
 });

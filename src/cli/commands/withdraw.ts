@@ -6,7 +6,7 @@ import { reply } from "../reply.ts";
 export default command({
   usage: ["ID"],
   notes: ["It takes back queued, held, failed and unclaimed files, and keeps them for trace."],
-  examples: ["swarmforge withdraw 000007_from_specifier"],
+  examples: ["swarmforge withdraw login"],
   flags: {},
   operands: [1, 1],
   run: async ({ flags, operands: [id = ""], caller }) => reply(flags, await withdraw(openToChange(caller), id)),

@@ -1,10 +1,13 @@
 import { relative, resolve } from "@std/path";
 import type { Severity } from "../../doctor/codes.ts";
+import { SEVERITIES } from "../../doctor/codes.ts";
 import type { Report, ReportedFinding } from "../../doctor/run-doctor.ts";
 import { oneLine, plural } from "../../text/wording.ts";
 import { paint, remedyLines, type Style, wrap } from "./terminal.ts";
 
 const SHOWN_PER_CODE = 5;
+/** Of each severity, in one step. It hides the rest without a word. */
+const GITHUB_SHOWS = 10;
 const STYLES: Record<Severity, Style> = { error: "red", warning: "yellow", info: "cyan" };
 
 /** The first few of each kind, and how many more there are. */
@@ -65,12 +68,18 @@ export function annotationLines(report: Report): string[] {
   const data = (text: string): string => oneLine(text.replace(/[%\r\n]/g, encodeURIComponent));
   const property = (text: string): string => data(text).replace(/[:,]/g, encodeURIComponent);
   const workspace = resolve(process.cwd(), process.env.GITHUB_WORKSPACE || report.root);
-  const annotations = summarised(report.findings).flatMap(({ shown, more }) =>
-    shown.map(({ severity, code, path, line, message, fix }, index) => {
+  const annotations = SEVERITIES.flatMap((severity) => {
+    const all = report.findings.filter((item) => item.severity === severity);
+    const shown = summarised(all)
+      .flatMap((group) => group.shown)
+      .slice(0, GITHUB_SHOWS);
+    const more = all.length - shown.length;
+    return shown.map(({ code, path, line, message, fix }, index) => {
       const file = relative(workspace, resolve(report.root, path));
-      const rest = more > 0 && index === shown.length - 1 ? `\nThere are ${more} more like this.` : "";
+      const rest =
+        more > 0 && index === shown.length - 1 ? `\nThere are ${more} more; --format json lists them all.` : "";
       return `::${severity === "info" ? "notice" : severity} file=${property(file)}${line ? `,line=${line}` : ""},title=${code}::${data(`${message}\nFix: ${fix}${rest}`)}`;
-    }),
-  );
+    });
+  });
   return [...annotations, closingLine(report)];
 }

@@ -9,6 +9,7 @@ import { type Cell, clip, paint, remedyLines, screenWidth, table, wrap } from ".
 const SHOWN = 8;
 
 const BLOCKS: Record<string, string> = {
+  "mailbox-lost": "mail lost",
   "agent-missing": "no agent",
   "agent-limited": "limit",
   "agent-busy": "busy too long",

@@ -31,6 +31,7 @@ interface Alert {
 /** The stalls that are not going to clear by themselves, and their names in SWARMFORGE_CAUSE. */
 const STALL_CAUSES: Partial<Record<StallCode, string>> = {
   "held-for-approval": "held",
+  "mailbox-lost": "failed",
   "work-stalled": "stalled",
   "agent-busy": "stalled",
   "claim-stuck": "stalled",

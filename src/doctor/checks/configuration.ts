@@ -1,24 +1,33 @@
 import { KNOWN_AGENTS } from "../../agents/adapters.ts";
-import { scriptFolders } from "../../install/drop-in.ts";
-import { SCRIPT_NAMES, shimTargets } from "../../install/shims.ts";
-import { CONF_PATH, statePath } from "../../project/layout.ts";
+import { SCRIPT_NAMES, scriptFolders, shimTargets } from "../../install/shims.ts";
+import type { Context } from "../../project/context.ts";
+import { CONF_PATH, isForgeHost, statePath } from "../../project/layout.ts";
 import { isWorktreeLost } from "../../project/lost-worktree.ts";
 import { assembleProject, type Project, readConfig, readRoles } from "../../project/project.ts";
 import { foreignGitLink } from "../../project/relocation.ts";
 import { PROPAGATIONS, RECEIVE_MODES } from "../../protocol/formats/roles-tsv.ts";
+import type { Conf } from "../../protocol/formats/swarmforge-conf.ts";
 import { parseConf } from "../../protocol/formats/swarmforge-conf.ts";
 import { bestEffort, errorMessage, Failure } from "../../system/failure.ts";
-import { exists, isFolder, readText } from "../../system/fs/read.ts";
-import type { Checkout } from "../../system/git/git.ts";
-import { queryGit } from "../../system/git/git.ts";
-import { gitFolderOf } from "../../system/git/layout.ts";
+import { exists, isFolder, listNames, readText, statOf } from "../../system/fs/read.ts";
+import type { Checkout } from "../../system/git/run.ts";
+import { filledLines } from "../../text/lines.ts";
 import { didYouMean, isOneOf } from "../../text/spelling.ts";
-import { type Problem, plural, quoted } from "../../text/wording.ts";
+import { firstFew, type Problem, plural, quoted } from "../../text/wording.ts";
 import type { Code } from "../codes.ts";
 import { type Finding, finding } from "../finding.ts";
 
 function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** A forge's host has no roles: its conf names only the lieutenant's agent, or nothing. */
+function checkedConf(root: string): Pick<Conf, "problems" | "doubts"> {
+  const text = readText(`${root}/${CONF_PATH}`) ?? "";
+  const entries = filledLines(text).filter((line) => !/^\s*#/.test(line.text));
+  const isHost =
+    entries.length > 0 ? entries.every((line) => /^\s*lieutenant\s+\S/i.test(line.text)) : isForgeHost(root);
+  return isHost ? { problems: [], doubts: [] } : parseConf(text, root, KNOWN_AGENTS);
 }
 
 /** The configuration's findings, and the project unless its mail cannot be checked. */
@@ -30,7 +39,7 @@ export function checkConfiguration(checkout: Checkout): { findings: Finding[]; p
   };
   const read = <T extends { problems: Problem[] }>(code: Code, path: string, parse: () => T): T | undefined => {
     try {
-      const result = exists(path) ? parse() : undefined;
+      const result = statOf(path) ? parse() : undefined;
       report(code, path, result?.problems ?? []);
       return result;
     } catch (error) {
@@ -48,14 +57,9 @@ export function checkConfiguration(checkout: Checkout): { findings: Finding[]; p
     const message = `Cannot find SwarmForge project root: ${root} has neither .swarmforge/roles.tsv nor ${CONF_PATH}. Name the project's folder.`;
     throw new Failure("environment", "no-root", message);
   }
-  report(
-    "conf-doubtful",
-    confPath,
-    read("conf-invalid", confPath, () => parseConf(readText(confPath) ?? "", root, KNOWN_AGENTS))?.doubts ?? [],
-  );
+  report("conf-doubtful", confPath, read("conf-invalid", confPath, () => checkedConf(root))?.doubts ?? []);
   const roles = read("roles-invalid", rolesPath, () => readRoles(root));
   const config = read("config-invalid", configPath, () => readConfig(root))?.config ?? {};
-  findings.push(...trackedState(checkout));
   if (exists(statePath(root, "routes"))) {
     return {
       findings: [
@@ -116,12 +120,13 @@ export function checkConfiguration(checkout: Checkout): { findings: Finding[]; p
 }
 
 /** In a tree that was packed elsewhere, a role that never had mail may have lost its empty folders on the way. */
-export function checkWorktrees(project: Project, addressed: Set<string>): Finding[] {
+export function checkWorktrees(context: Context, addressed: Set<string>): Finding[] {
+  const { project } = context;
   return project.workers.flatMap((worker) => {
     const { name, worktree, mailbox } = worker;
     if (project.workers.find((first) => first.mailbox === mailbox) !== worker) return [];
     if (isFolder(worktree)) {
-      const isLost = project.movedFrom === undefined && bestEffort(() => isWorktreeLost(project, worker));
+      const isLost = project.movedFrom === undefined && isWorktreeLost({ ...context, worker });
       return isLost ? finding("worktree-missing", worktree, `The folder of ${name} is no longer a git worktree.`) : [];
     }
     const isHarmless = project.movedFrom !== undefined && !addressed.has(worker.role.name);
@@ -134,30 +139,37 @@ export function checkWorktrees(project: Project, addressed: Set<string>): Findin
   });
 }
 
-function trackedState(checkout: Checkout): Finding[] {
-  const root = checkout.folder;
-  const listing = bestEffort(
-    () =>
-      gitFolderOf(root) &&
-      queryGit(checkout, ["ls-files", "-z", "--", ".swarmforge", ":!.swarmforge/config.json"]).stdout,
+/** After `install`, one of upstream's scripts that is back takes none of our locks. One finding for each folder. */
+function lostShims(root: string, folders: string[]): Finding[] {
+  const saved = statePath(root, "installed");
+  const isInstalled = listNames(saved).some((folder) =>
+    listNames(`${saved}/${folder}`).some((name) => name in SCRIPT_NAMES),
   );
-  const count = (listing ?? "").split("\0").length - 1;
-  const message = `Git tracks ${plural(count, "file")} of runtime state, so a merge or a reset can bring old mail back.`;
-  return count > 0 ? [finding("state-tracked", statePath(root, "state"), message)] : [];
+  if (!isInstalled) return [];
+  return folders.flatMap((folder) => {
+    const back = Object.keys(SCRIPT_NAMES).filter(
+      (name) => exists(`${folder}/${name}`) && !shimTargets(`${folder}/${name}`),
+    );
+    return back.length > 0
+      ? finding("shim-lost", folder, `Upstream's own ${firstFew(back, 3)} is here in place of a shim.`)
+      : [];
+  });
 }
 
 /** One finding for each missing binary, however many shims name it. */
 function brokenShims(root: string, worktrees: string[]): Finding[] {
-  const folders = [...(bestEffort(() => scriptFolders(root, worktrees)) ?? []), `${statePath(root, "state")}/bin`];
+  const scripts = scriptFolders(root, worktrees);
+  const folders = [...scripts, `${statePath(root, "state")}/bin`];
   const shims = folders.flatMap((folder) => Object.keys(SCRIPT_NAMES).map((name) => `${folder}/${name}`));
   const broken = shims.flatMap((path) =>
     (shimTargets(path) ?? []).filter((target) => !exists(target)).map((target) => ({ path, target })),
   );
-  return [...Map.groupBy(broken, ({ target }) => target)].map(([target, group]) =>
+  const missing = [...Map.groupBy(broken, ({ target }) => target)].map(([target, group]) =>
     finding(
       "shim-broken",
       group[0]?.path ?? root,
       `${target} does not exist, and ${plural(group.length, "shim")} cannot run without it.`,
     ),
   );
+  return [...missing, ...lostShims(root, scripts)];
 }

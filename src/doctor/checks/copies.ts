@@ -6,8 +6,9 @@ import type { Role } from "../../project/roles.ts";
 import { splitRecipients } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { comparableBody, findHeader, header, IDENTITY_HEADERS } from "../../protocol/handoff.ts";
-import { idInName, isSubmitId } from "../../protocol/names.ts";
+import { idInName, isSubmitId, withoutPrefixes } from "../../protocol/names.ts";
 import { fileIn, pathOf, readSoundMail } from "../../store/mail/mail.ts";
+import { isMailboxLost } from "../../store/shield.ts";
 import { isFolder } from "../../system/fs/read.ts";
 import { quoted } from "../../text/wording.ts";
 import type { Code } from "../codes.ts";
@@ -38,7 +39,9 @@ export function checkCopies(project: Project, { entries, unreadable }: Snapshot)
   const findings: Finding[] = [];
   // Where an inbox cannot be seen whole, that is the finding, not each copy that seems to be missing.
   const isBlind = (role: Role): boolean =>
-    !isFolder(role.mailbox.worktree) || unreadable.some(({ path }) => path.startsWith(role.mailbox.folder("inbox")));
+    !isFolder(role.mailbox.worktree) ||
+    role.workers.some((worker) => isMailboxLost(project, worker)) ||
+    unreadable.some(({ path }) => path.startsWith(role.mailbox.folder("inbox")));
   const visible = new Set(project.roles.filter((role) => !isBlind(role)));
   for (const [key, family] of families(entries)) {
     const [first, second] = family;
@@ -73,7 +76,10 @@ function checkFamily(project: Project, family: Entry[], visible: Set<Role>, out:
   for (const [role, own] of Map.groupBy(copies, ({ owner }) => owner)) {
     // The copy that has come furthest is the real one, unless it is not the one that was sent.
     const sound = own.filter(({ fingerprint }) => fingerprint !== undefined).reverse();
+    // Alike files without an id are as many handoffs as they have names.
+    const owed = new Set(originals.flatMap(({ id, name }) => (id === undefined ? withoutPrefixes(name) : []))).size;
     for (const [index, copy] of sound.entries()) {
+      if (index < owed && matches(copy)) continue;
       const twin = sound.find(
         (other, at) =>
           at !== index &&

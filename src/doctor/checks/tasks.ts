@@ -9,8 +9,9 @@ import { splitRecipients } from "../../protocol/fields.ts";
 import { readBoardText } from "../../store/board.ts";
 import { pathOf } from "../../store/mail/mail.ts";
 import { bestEffort, errorMessage } from "../../system/failure.ts";
-import { missingCommits, queryGit } from "../../system/git/git.ts";
+import { missingCommits } from "../../system/git/commits.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
+import { askGit } from "../../system/git/run.ts";
 import { quoted, shellWord } from "../../text/wording.ts";
 import { type Finding, finding } from "../finding.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -18,12 +19,12 @@ import type { Snapshot } from "./snapshot.ts";
 export function checkCommits(context: Context, { liveCommits }: Snapshot, altered: Set<string>): Finding[] {
   const [{ root, movedFrom }, checkout] = [context.project, rootCheckout(context)];
   const live = liveCommits.filter(({ entry }) => !altered.has(pathOf(entry)));
-  if (live.length === 0 || !bestEffort(() => gitFolderOf(root))) return [];
-  const missing = new Set(bestEffort(() => missingCommits(checkout, [...new Set(live.map(({ commit }) => commit))])));
+  if (live.length === 0 || !gitFolderOf(root)) return [];
+  const missing = new Set(missingCommits(checkout, [...new Set(live.map(({ commit }) => commit))]));
   if (missing.size === 0) return [];
   // A clone made for CI need not have the roles' branches, nor any history at all.
   const isPartial =
-    movedFrom !== undefined || queryGit(checkout, ["rev-parse", "--is-shallow-repository"]).stdout.startsWith("true");
+    movedFrom !== undefined || askGit(checkout, ["rev-parse", "--is-shallow-repository"]).startsWith("true");
   const gone = Map.groupBy(
     live.filter(({ commit }) => missing.has(commit)),
     ({ commit }) => commit,

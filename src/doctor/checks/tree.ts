@@ -12,7 +12,7 @@ import { unfinishedEntries } from "../../store/journal/journal.ts";
 import { isLockStale, readCounter, usesCounter } from "../../store/mail/sequence.ts";
 import { reasonFor } from "../../store/mail/set-aside.ts";
 import { describeAmbiguity, workInProcess } from "../../store/mail/work.ts";
-import { bestEffort } from "../../system/failure.ts";
+import { bestEffort, errorMessage } from "../../system/failure.ts";
 import { TEMPORARY_NAME } from "../../system/fs/durable.ts";
 import { nameOf } from "../../system/fs/paths.ts";
 import { exists, isFolder, listNames } from "../../system/fs/read.ts";
@@ -25,6 +25,14 @@ const OLD_TEMPORARY_MS = 60_000;
 const HARMLESS = new Set([".gitkeep", ".keep", ".gitignore", ".DS_Store"]);
 
 const namesIn = (folder: string): string[] => bestEffort(() => listNames(folder)) ?? [];
+
+function unlessUnreadable(path: string, check: () => Finding[]): Finding[] {
+  try {
+    return check();
+  } catch (error) {
+    return [finding("unreadable", path, errorMessage(error))];
+  }
+}
 
 export function checkTree(project: Project, snapshot: Snapshot, daemon: DaemonInfo): Finding[] {
   const { root } = project;
@@ -48,12 +56,16 @@ export function checkTree(project: Project, snapshot: Snapshot, daemon: DaemonIn
           ),
         ]
       : []),
-    ...(bestEffort(() => unfinishedEntries(root)) ?? []).map((path) =>
-      finding("change-unfinished", path, "A command was stopped in the middle of this change."),
+    ...unlessUnreadable(statePath(root, "journal"), () =>
+      unfinishedEntries(root).map((path) =>
+        finding("change-unfinished", path, "A command was stopped in the middle of this change."),
+      ),
     ),
-    ...(bestEffort(() => allRecords(root)) ?? [])
-      .filter(({ candidate }) => !candidate)
-      .map(({ path }) => finding("audit-record-broken", path, "It is not an audit record.")),
+    ...unlessUnreadable(statePath(root, "audits"), () =>
+      allRecords(root)
+        .filter(({ candidate }) => !candidate)
+        .map(({ path }) => finding("audit-record-broken", path, "It is not an audit record.")),
+    ),
   ];
 }
 

@@ -24,6 +24,7 @@ import { exists, statOf } from "../../system/fs/read.ts";
 import { phantomMail } from "../checks/phantoms.ts";
 import type { Code } from "../codes.ts";
 import type { Finding } from "../finding.ts";
+import { restoreMailbox } from "./redeliver.ts";
 import { relocate } from "./relocate.ts";
 
 type Target = Finding & Required<Pick<Finding, "mailbox" | "file" | "worker" | "phantom">>;
@@ -35,6 +36,7 @@ const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>>
     const [stuck] = recover(root);
     if (stuck) throw new Error(stuck.reason);
   },
+  "mailbox-lost": (project, { worker }) => restoreMailbox(project, worker),
   "folder-missing": (_, { mailbox }) => {
     for (const folder of mailbox.standardFolders) makeFolder(folder);
   },

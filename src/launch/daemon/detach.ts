@@ -7,7 +7,7 @@ import { DESK_VARIABLE } from "../../store/desk.ts";
 import { isOurDaemonRunning } from "../../store/locks.ts";
 import { eventually } from "../../system/clock.ts";
 import { Failure } from "../../system/failure.ts";
-import { makeFolder } from "../../system/fs/durable.ts";
+import { makeFolder, PRIVATE } from "../../system/fs/durable.ts";
 import { selfCommand } from "../../system/processes.ts";
 import { alreadyRunning, refuseUpstreamDaemon } from "./sole-daemon.ts";
 
@@ -18,7 +18,7 @@ export async function detachDaemon({ project: { root }, env }: Context): Promise
   await refuseUpstreamDaemon(root);
   if (isOurDaemonRunning(root)) throw await alreadyRunning(root);
   makeFolder(statePath(root, "daemon"));
-  const log = openSync(statePath(root, "log"), "a");
+  const log = openSync(statePath(root, "log"), "a", PRIVATE);
   const [program, ...args] = selfCommand();
   // Even if an agent starts it, it is not among what ends with that agent.
   const child = spawn(program, [...args, "daemon", root], {

@@ -46,6 +46,10 @@ export function standardWorktree(root: string, row: Pick<RoleRow, "worktreeName"
   return livesInRoot(row) ? root : `${root}/.worktrees/${row.worktreeName}`;
 }
 
+export function branchOf({ worktreeName }: Pick<RoleRow, "worktreeName">): string {
+  return `swarmforge-${worktreeName}`;
+}
+
 export function displayNameOf(role: string): string {
   return role
     .replace(/[^-]+/g, (word) => word.charAt(0).toUpperCase() + word.slice(1).toLowerCase())

@@ -3,7 +3,7 @@ import { withoutPrefixes } from "../../protocol/names.ts";
 import { routeOf } from "../../protocol/routing.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
-import { filesMatching } from "../../store/mail/lookup.ts";
+import { filesMatching, taskOf } from "../../store/mail/lookup.ts";
 import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
 import { readMail } from "../../store/mail/mail.ts";
 import { failedFiles, reasonPaths } from "../../store/mail/set-aside.ts";
@@ -13,6 +13,8 @@ import { quoted } from "../../text/wording.ts";
 export interface Retried {
   /** Their paths in the outboxes. */
   retried: string[];
+  /** Where one handoff was named. */
+  task?: string;
   /** Files that would only fail again, and stay where they are. */
   hopeless: { path: string; reason: string }[];
 }
@@ -29,7 +31,7 @@ export function retryFailed(project: Project, query: string | undefined): Retrie
     const message = `No failed handoff matches ${quoted(query)}. To list them, run: swarmforge status`;
     throw new Failure("refused", "unknown-handoff", message);
   }
-  const result: Retried = { retried: [], hopeless: [] };
+  const result: Retried = { retried: [], hopeless: [], task: query === undefined ? undefined : taskOf(chosen) };
   for (const file of chosen) {
     const { path, name, place } = file;
     const mail = readMail(file);

@@ -14,7 +14,7 @@ import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { freeArchivePath, freeInboxPath } from "../../store/mail/free-paths.ts";
 import { copiesIn } from "../../store/mail/inbox.ts";
-import { filesMatching } from "../../store/mail/lookup.ts";
+import { filesMatching, taskOf } from "../../store/mail/lookup.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
 import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
@@ -30,6 +30,7 @@ export interface Withdrawal {
   withdrawn: string[];
   /** Roles that are working on their copy, and keep it. */
   claimedBy: string[];
+  task?: string;
 }
 
 /** `owner` is the role whose copy it is. */
@@ -61,13 +62,14 @@ export function withdrawMail(project: Project, query: string): Withdrawal {
   const originals = free.filter(({ place }) => !place.isInbox);
   const leftovers = originals.flatMap((file) => [voucherPath(file.place.mailbox, file.name), ...reasonPaths(file)]);
   const copies = readSoundMail(free.filter(({ place }) => place.isInbox));
+  const task = taskOf(free);
   const staying = all.filter((file) => !free.includes(file));
   takeAllOrNone(project.root, [
     ...moves,
     ...leftovers.filter(exists).map((path): Step => ({ do: "remove", path })),
     ...cardsBack(project, copies, staying),
   ]);
-  return { withdrawn: moves.map(({ to }) => to), claimedBy };
+  return { withdrawn: moves.map(({ to }) => to), claimedBy, task };
 }
 
 function tooLate(query: string, claimedBy: string[]): Failure {

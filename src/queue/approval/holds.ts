@@ -61,12 +61,12 @@ function sendApproved(project: Project, held: Mail): string {
   return to;
 }
 
-/** It is approved once it is stamped: if this dies before the move, the daemon makes it. Gives the path in the outbox. */
-export function approveHeld(project: Project, query: string): string {
+/** It is approved once it is stamped: if this dies before the move, the daemon makes it. Gives its path in the outbox. */
+export function approveHeld(project: Project, query: string): { path: string; task?: string } {
   const held = findHeld(project, query);
   const set: OwnedBy<"approve"> = { approved: "true" };
   takeSteps(project.root, [{ do: "stamp", paths: [held.path], set }]);
-  return sendApproved(project, held);
+  return { path: sendApproved(project, held), task: header(held.handoff, "task") };
 }
 
 /** Sends on held files that were approved by editing them, once they are still. Says how long the others need. */

@@ -57,8 +57,10 @@ export function rejectHeld(project: Project, held: Mail, typedComment: string): 
   return { archived, role: sender?.name, restored: restore?.paths ?? [] };
 }
 
+/** What is not JSON, the dashboard does not show either. */
 function readJsonObject<T>(path: string): Record<string, T> {
-  return { ...bestEffort(() => JSON.parse(readText(path) ?? "{}")) };
+  const text = readText(path) ?? "{}";
+  return { ...bestEffort(() => JSON.parse(text)) };
 }
 
 /** Adds the comment to the history that the dashboard shows beside each file. */

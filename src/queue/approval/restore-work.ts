@@ -46,6 +46,7 @@ export function planRestore(
   const marking = (path: string): Step[] => [
     { do: "write", path: markPath({ mailbox, path }, "unseen"), text: "" },
     { do: "remove", path: markPath({ mailbox, path }, "onward") },
+    { do: "remove", path: markPath({ mailbox, path }, "reminded") },
   ];
   const inProcess = currentWork(worker);
   for (const work of inProcess) {

@@ -9,9 +9,9 @@ import { instant, microStamp } from "../../protocol/time.ts";
 import { type CardChange, changeCards, readCards } from "../../store/board.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
-import { freeInboxPath } from "../../store/mail/free-paths.ts";
+import { takeStamp } from "../../store/mail/sequence.ts";
 import { bestEffort, Failure } from "../../system/failure.ts";
-import { exists, MIB, readText } from "../../system/fs/read.ts";
+import { exists, isFolder, lstatIfAny, MIB, readText } from "../../system/fs/read.ts";
 import { hasControlCharacter, oneLine } from "../../text/wording.ts";
 
 /** Upstream's board script exits 1 for every error, and its dashboard relies on that. */
@@ -55,13 +55,13 @@ function planCard(root: string, wanted: NewCard, now: number): NewCardResult & {
   const steps: Step[] = [];
   const board = statePath(root, "board");
   const [path, text] = [`${root}/tasks/${name}.md`, `# ${name}\n\n${withFinalNewline(wanted.text ?? "")}`];
-  // The document of a deleted card of the same name may hold edits that were never committed.
-  const former = bestEffort(() => readText(path));
-  const kept = former !== undefined && former !== text && freeInboxPath(`${board}/replaced`, `${nameSlug(name)}.md`);
-  if (kept) steps.push({ do: "write", path: kept, text: former });
-  const notices = kept ? [`${path} was replaced. Its former text is in ${kept}.`] : [];
+  const isFree = lstatIfAny(path) === undefined && (isFolder(`${root}/tasks`) || !lstatIfAny(`${root}/tasks`));
+  if (isFree) steps.push({ do: "write", path, text });
+  // Whatever is there is a person's, even if it is not text and cannot be compared.
+  const isSame = isFree || bestEffort(() => readText(path)) === text;
+  const notices = isSame ? [] : [`${path} was not written, as something else is there. The card has its own text.`];
   if (wanted.text !== undefined) steps.push({ do: "write", path: `${board}/${name}.txt`, text: wanted.text });
-  return { card, notices, steps: [...steps, { do: "write", path, text }, { do: "cards", changes: [{ add: card }] }] };
+  return { card, notices, steps: [...steps, { do: "cards", changes: [{ add: card }] }] };
 }
 
 /** The card exists once its row does, which comes last. */
@@ -82,12 +82,12 @@ export function newTask(project: Project, name: string, text: string | undefined
   const master = soleMaster(project);
   const fileName = (at: number): string =>
     fitName(`${DEFAULT_PRIORITY}_${microStamp(at)}_from_New_Task_to_${nameSlug(master.name)}`);
-  let now = Date.now();
-  while (exists(project.mailbox.file("outbox", fileName(now))) || exists(project.mailbox.file("sent", fileName(now))))
-    now++;
+  let stamp = takeStamp(project.mailbox);
+  while ((["outbox", "sent"] as const).some((folder) => exists(project.mailbox.file(folder, fileName(stamp))))) stamp++;
+  const now = Date.now();
   const { card, notices, steps } = planCard(project.root, { name, lane: master.name, text }, now);
   const values = {
-    id: `${microStamp(now)}_from_New_Task`,
+    id: `${microStamp(stamp)}_from_New_Task`,
     from: "(New Task)",
     to: master.name,
     priority: DEFAULT_PRIORITY,
@@ -98,7 +98,7 @@ export function newTask(project: Project, name: string, text: string | undefined
     { ...values, task_id: card.id, task: card.name, created_at: instant(now) },
     withFinalNewline(text || card.name),
   );
-  const path = project.mailbox.file("outbox", fileName(now));
+  const path = project.mailbox.file("outbox", fileName(stamp));
   takeAllOrNone(project.root, [...steps, { do: "offer", path, text: note }]);
   return { card, notices, path };
 }

@@ -1,5 +1,5 @@
 import { resolve } from "@std/path";
-import type { WorkerContext } from "../../project/context.ts";
+import type { CallerContext } from "../../project/context.ts";
 import type { Draft } from "../../protocol/draft.ts";
 import { DRAFT_LIMIT, type DraftField, parseDraft } from "../../protocol/draft.ts";
 import { Failure } from "../../system/failure.ts";
@@ -30,8 +30,7 @@ export function draftFromText(label: string, content: TextOrDefect, path?: strin
   return { draft: parseDraft(content.text), text: content.text, label, path };
 }
 
-/** `given` is the path as it was typed, in `folder`. */
-export function draftFromFile({ project, worker: sender }: WorkerContext, folder: string, given: string): DraftSource {
+export function draftFromFile({ project, worker: sender, folder }: CallerContext, given: string): DraftSource {
   const label = oneLine(given);
   const path = resolve(folder, given);
   const content = isFolder(path) ? undefined : readTextFile(path, DRAFT_LIMIT, "follow");

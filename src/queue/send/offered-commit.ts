@@ -1,68 +1,33 @@
 import type { WorkerContext } from "../../project/context.ts";
 import { ownCheckout } from "../../project/context.ts";
-import { refuseLostWorktree } from "../../project/lost-worktree.ts";
-import type { Worker } from "../../project/roles.ts";
 import { COMMIT_DIGITS, isCommitHash } from "../../protocol/fields.ts";
 import type { Request } from "../../protocol/request.ts";
 import { Failure } from "../../system/failure.ts";
-import type { Checkout } from "../../system/git/git.ts";
-import { changedFiles, isAncestor, locateCommit, type TreeStatus, treeStatus } from "../../system/git/git.ts";
-import { isMidMerge } from "../../system/git/layout.ts";
-import { firstFew, oneLine, quoted } from "../../text/wording.ts";
-
-/** Untracked folders that the swarm itself fills, which an agent must not be told to commit. */
-const SWARM_FILES = /^(\.swarmforge|\.worktrees|swarmforge|tasks|tmp)\//;
+import { changedFiles, locateCommit } from "../../system/git/commits.ts";
+import type { Checkout } from "../../system/git/run.ts";
+import type { TreeStatus } from "../../system/git/working-tree.ts";
+import { quoted } from "../../text/wording.ts";
 
 /** The commit that a git handoff offers, as stored; undefined if the draft names none that exists. */
-export function offeredCommit(
-  context: WorkerContext,
-  request: Request,
-  draftPath: string | undefined,
-): string | undefined {
-  const { project, worker: sender } = context;
-  refuseLostWorktree(project, sender);
-  const status = treeStatus(ownCheckout(context));
-  const head = status.head.slice(0, COMMIT_DIGITS);
-  request.notices.push(...uncommittedNotice(sender, status, draftPath));
+export function offeredCommit(context: WorkerContext, request: Request, { head }: TreeStatus): string | undefined {
+  const { project, worker } = context;
   const typed = request.commit;
-  const namesHead = !typed || (isCommitHash(typed.hash) && status.head.startsWith(typed.hash));
-  if (namesHead || project.profile.draft.alwaysHead) {
-    if (!namesHead) request.notices.push(`The commit sent is HEAD (${head}), not ${quoted(typed.hash)}.`);
-    if (isMidMerge(sender.worktree)) {
-      request.problems.push({
-        message: "A merge is unfinished, so HEAD lacks the inbound work. Resolve it, commit, then submit again.",
-      });
-    }
-    return head;
+  const short = head.slice(0, COMMIT_DIGITS);
+  if (!typed || (isCommitHash(typed.hash) && head.startsWith(typed.hash))) return short;
+  if (project.profile.draft.alwaysHead) {
+    request.notices.push(`The commit sent is HEAD (${short}), not ${quoted(typed.hash)}.`);
+    return short;
   }
   const found = locateCommit(ownCheckout(context), typed.hash);
   if (!found) {
-    const message = `Header 'commit' must name exactly one commit; '${typed.hash}' does not in ${sender.worktree}. Write HEAD, or a hash from git log.`;
+    const message = `Header 'commit' must name exactly one commit; '${typed.hash}' does not in ${worker.worktree}. Write HEAD, or a hash from git log.`;
     request.problems.push({ line: typed.line, message });
   } else if (!found.reachable) {
     request.notices.push(
-      `Commit ${typed.hash} is not reachable from ${sender.name}'s HEAD. Check that it is the one you mean.`,
+      `Commit ${typed.hash} is not reachable from ${worker.name}'s HEAD. Check that it is the one you mean.`,
     );
   }
   return found?.hash.slice(0, COMMIT_DIGITS);
-}
-
-function uncommittedNotice(
-  sender: Worker,
-  { changed, untracked }: TreeStatus,
-  draftPath: string | undefined,
-): string[] {
-  const isDraft = (path: string): boolean => draftPath?.startsWith(`${sender.worktree}/${path}`) ?? false;
-  const edited = changed.filter((path) => !path.startsWith("swarmforge/scripts/"));
-  const paths = [...edited, ...untracked.filter((path) => !SWARM_FILES.test(path) && !isDraft(path))];
-  if (paths.length === 0) return [];
-  return [`Your uncommitted changes are not included: ${oneLine(firstFew(paths, 3))}.`];
-}
-
-export function checkDescent(checkout: Checkout, commit: string, base: string, request: Request): void {
-  if (isCommitHash(base) && isAncestor(checkout, base, commit)) return;
-  const message = `Result commit ${commit} is not a descendant of task base ${oneLine(base)}. Merge that base, then submit again.`;
-  request.problems.push({ message });
 }
 
 /** The files that the commit adds or changes. A comma or control character in a path is percent-encoded. */
@@ -72,6 +37,6 @@ export function artifactsOf(checkout: Checkout, commit: string, base: string | u
     const message = `Result commit ${commit} has no changed files${base ? ` since task base ${base}` : ""}. Commit your work, then submit again.`;
     throw new Failure("environment", "no-changes", message);
   }
-  const kept = changes.filter(({ deleted }) => !deleted);
+  const kept = changes.filter(({ change }) => change !== "D");
   return kept.map(({ path }) => path.replace(/[,\p{Cc}\u2028\u2029]/gu, (character) => encodeURIComponent(character)));
 }

@@ -1,4 +1,4 @@
-import type { WorkerContext } from "../../project/context.ts";
+import type { CallerContext } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import { postingMailbox } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
@@ -7,7 +7,7 @@ import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { isUnseen, markOnward } from "../../store/mail/marks.ts";
-import { takeSequences } from "../../store/mail/sequence.ts";
+import { takeNumbers } from "../../store/mail/sequence.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { currentWork } from "../../store/mail/work.ts";
 import { errorMessage, Failure } from "../../system/failure.ts";
@@ -27,6 +27,8 @@ export interface Queued {
   files: { id: string; path: string }[];
   /** The current work, where sending finished it. */
   completion?: Completion;
+  /** Where the draft is kept, if it had text that was not sent. */
+  keptDraft?: string;
 }
 
 export type SendResult = { notices: string[] } & (
@@ -36,7 +38,7 @@ export type SendResult = { notices: string[] } & (
 );
 
 /** Validates a draft and, unless `dryRun`, queues it and deletes its file. */
-export async function sendDraft(context: WorkerContext, source: DraftSource, dryRun: boolean): Promise<SendResult> {
+export async function sendDraft(context: CallerContext, source: DraftSource, dryRun: boolean): Promise<SendResult> {
   const { project, worker } = context;
   const { root, profile } = project;
   const sender = worker.role;
@@ -47,9 +49,9 @@ export async function sendDraft(context: WorkerContext, source: DraftSource, dry
       profile.send.completes && !dryRun
         ? await withQueue(root, () => currentWork(worker), context)
         : currentWork(worker);
-    const outgoing = await prepareOutgoing(context, source, inProcess);
+    const outgoing = await prepareOutgoing(context, source, inProcess, dryRun);
     const { notices, headers } = outgoing;
-    const preview = composeFile(project, outgoing, 0, Date.now()).text;
+    const preview = composeFile(project, outgoing, { sequence: 0, at: Date.now() }).text;
     const holdNotice = needsApproval(parseHandoff(preview), project)
       ? ["This handoff will be held for the operator's approval."]
       : [];
@@ -60,14 +62,14 @@ export async function sendDraft(context: WorkerContext, source: DraftSource, dry
     if (!headers.commit) await gate?.cancelChallenge(project, sender);
     const checkThenQueue = (): Queued | "challenged" => {
       refuseDuplicate(project, sender, source, outgoing);
-      const send = (alongside: Step[]): Queued => queue(context, outgoing, inProcess, alongside);
+      const send = (alongside: Step[]): Queued => queue(context, source, outgoing, inProcess, alongside);
       return gate && headers.commit ? gate.throughAuditGate(project, sender, outgoing, source.text, send) : send([]);
     };
     const queued = await withQueue(root, checkThenQueue, context);
     if (queued === "challenged") {
       return { outcome: "audit-required", taskId: headers.task_id ?? "", commit: headers.commit ?? "", notices };
     }
-    return { ...queued, notices: [...notices, ...holdNotice, ...removeDraft(source)] };
+    return { ...queued, notices: [...notices, ...keptNotice(queued), ...holdNotice, ...removeDraft(source)] };
   } catch (error) {
     if (error instanceof Failure) await gate?.cancelChallenge(project, sender).catch(() => {});
     throw error;
@@ -83,7 +85,13 @@ function refuseDuplicate(project: Project, sender: Role, source: DraftSource, { 
 }
 
 /** The files, the steps `alongside` and any completion happen together or not at all. Call with the queue locked. */
-function queue({ project, worker }: WorkerContext, outgoing: Outgoing, inProcess: Work[], alongside: Step[]): Queued {
+function queue(
+  { project, worker }: CallerContext,
+  source: DraftSource,
+  outgoing: Outgoing,
+  inProcess: Work[],
+  alongside: Step[],
+): Queued {
   const [[work], sender] = [inProcess, worker.role];
   const isGit = outgoing.headers.commit !== undefined;
   const completes = work !== undefined && isGit && project.profile.send.completes;
@@ -102,20 +110,28 @@ function queue({ project, worker }: WorkerContext, outgoing: Outgoing, inProcess
     exists(mailbox.file("outbox", name)) || exists(sender.mailbox.file("sent", name));
   let files: ReturnType<typeof composeFile>[];
   do {
-    const [first, at] = [takeSequences(project, mailbox, parts.length), Date.now()];
-    files = parts.map((part, index) => composeFile(project, part, first + index, at));
+    const { sequence, at } = takeNumbers(project, mailbox, parts.length);
+    files = parts.map((part, index) => composeFile(project, part, { sequence: sequence + index, at }));
     // Only a counter that was set back can repeat a name.
   } while (files.some(({ name }) => isTaken(name)));
 
   const offers = files.map(({ id, name, text }) => ({ id, text, path: mailbox.file("outbox", name) }));
   const offering = offers.map(({ path, text }): Step => ({ do: "offer", path, text }));
-  takeAllOrNone(project.root, [...offering, ...alongside, ...(finishing?.steps ?? [])]);
+  const keptDraft =
+    source.draft.proseLine === undefined ? undefined : worker.mailbox.file("drafts", `${files[0]?.id}.txt`);
+  const keeping: Step[] = keptDraft ? [{ do: "write", path: keptDraft, text: source.text }] : [];
+  takeAllOrNone(project.root, [...keeping, ...offering, ...alongside, ...(finishing?.steps ?? [])]);
   if (work && !finishing) markOnward(work, isGit ? files[0]?.name : undefined);
   return {
     outcome: "queued",
     files: offers.map(({ id, path }) => ({ id, path })),
     completion: finishing?.completion,
+    keptDraft,
   };
+}
+
+function keptNotice({ keptDraft }: Queued): string[] {
+  return keptDraft ? [`The whole draft, with the text that was not sent, is kept in ${keptDraft}.`] : [];
 }
 
 function removeDraft({ path }: DraftSource): string[] {

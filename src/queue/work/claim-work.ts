@@ -10,7 +10,6 @@ import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen, markSeen } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { sleep } from "../../system/clock.ts";
-import { bestEffort } from "../../system/failure.ts";
 import { Stillness } from "../../system/fs/stillness.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 import { plural } from "../../text/wording.ts";
@@ -63,8 +62,8 @@ export async function claimWork(context: WorkerContext, forced?: ReceiveMode): P
         return { claimed, notices: taking.notices };
       }
       // Git must not run under the lock, nor at all when there is nothing to claim.
-      const { resolveCommit } = await import("../../system/git/git.ts");
-      taking.base = bestEffort(() => resolveCommit(ownCheckout(context), "HEAD"))?.slice(0, COMMIT_DIGITS);
+      const { resolveCommit } = await import("../../system/git/commits.ts");
+      taking.base = resolveCommit(ownCheckout(context), "HEAD")?.slice(0, COMMIT_DIGITS);
       baseKnown = true;
     } catch (error) {
       if (!(error instanceof NotStillYet)) throw error;

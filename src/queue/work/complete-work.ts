@@ -1,3 +1,5 @@
+import type { WorkerContext } from "../../project/context.ts";
+import { ownCheckout } from "../../project/context.ts";
 import type { Mailbox, Place } from "../../project/mailbox.ts";
 import { innerPlace } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
@@ -13,10 +15,12 @@ import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { mailIn, pathsOf, readMail, readSoundMail } from "../../store/mail/mail.ts";
 import { isUnseen } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
-import { itemsOf } from "../../store/mail/work.ts";
+import { currentWork, itemsOf } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
 import { nameOf } from "../../system/fs/paths.ts";
 import { exists, listNames } from "../../system/fs/read.ts";
+import { isMidMerge, mayHaveConflicts } from "../../system/git/layout.ts";
+import { firstFew, oneLine } from "../../text/wording.ts";
 import { damageOf } from "../deliver/repair-copy.ts";
 import { workAfterTidying } from "./take-mail.ts";
 import { receiveModeOf, refuseOtherShape, soleWork } from "./work-shape.ts";
@@ -65,6 +69,20 @@ export function planCompletion(work: Work): { steps: Step[]; completion: Complet
     .map((name) => ({ do: "move" as const, path: `${work.path}/${name}`, to: freeInboxPath(batch, name) }));
   const files = moves.filter(({ path }) => paths.includes(path)).map(({ to }) => to);
   return { steps: [stamp, ...moves, { do: "remove", path: work.path }], completion: { files, batch } };
+}
+
+/** Completing would leave the merge to be found, half done, by the next work. */
+export async function refuseUnmerged(context: WorkerContext): Promise<void> {
+  const { worktree } = context.worker;
+  if (!mayHaveConflicts(worktree) || currentWork(context.worker).every(isUnseen)) return;
+  const unmerged = (await import("../../system/git/working-tree.ts")).unmergedFiles(ownCheckout(context));
+  if (unmerged.length === 0 && !isMidMerge(worktree)) return;
+  const cause =
+    unmerged.length > 0
+      ? `there are unresolved conflicts in ${oneLine(firstFew(unmerged, 3))}`
+      : "a merge is not committed";
+  const message = `MERGE_CONFLICT: nothing was completed, as ${cause}. Resolve that in ${worktree} and commit, or run git merge --abort. Then run this command again.`;
+  throw new Failure("environment", "MERGE_CONFLICT", message, { unmerged });
 }
 
 /** Finishes the current work. Undefined if the agent was never shown it whole: then it must be printed instead. */

@@ -27,7 +27,7 @@ import { fileIn, type Mail, pathsOf, readSoundMail } from "../../store/mail/mail
 import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { currentWork } from "../../store/mail/work.ts";
-import { bestEffort } from "../../system/failure.ts";
+import { bestEffort, errorMessage } from "../../system/failure.ts";
 import { exists, statOf } from "../../system/fs/read.ts";
 import { isMidMerge } from "../../system/git/layout.ts";
 import { lastLines } from "../../text/lines.ts";
@@ -60,6 +60,17 @@ export interface LiveState {
   workers: WorkerState[];
   queued: string[];
   held: Mail[];
+  /** Why a folder could not be listed, by its path. It counts as empty in all the rest. */
+  unreadable: Map<string, string>;
+}
+
+function listed<T>(unreadable: LiveState["unreadable"], folder: string, list: () => T[]): T[] {
+  try {
+    return list();
+  } catch (error) {
+    unreadable.set(folder, errorMessage(error));
+    return [];
+  }
 }
 
 function timeOf(mail: Mail | undefined, name: "enqueued_at" | "dequeued_at"): number | undefined {
@@ -81,13 +92,17 @@ function oldestWaiting(role: Role, names: string[]): WorkerState["oldest"] {
   return { path, since: since && Math.max(since, ...putBackAt) };
 }
 
-/** A folder that cannot be read counts as empty here; `doctor` reports it. */
-function workerState(project: Project, worker: Worker, agent: AgentRecord | undefined): WorkerState {
+function workerState(
+  project: Project,
+  worker: Worker,
+  agent: AgentRecord | undefined,
+  unreadable: LiveState["unreadable"],
+): WorkerState {
   const attending = isAttending(project.root, worker);
   const launch = bestEffort(() => Desk.of(project.root, worker.name).launch(project.root));
   const { role } = worker;
-  const work = bestEffort(() => currentWork(worker)) ?? [];
-  const names = bestEffort(() => waitingNames(role)) ?? [];
+  const work = listed(unreadable, worker.mailbox.folder("inbox/in_process"), () => currentWork(worker));
+  const names = listed(unreadable, role.mailbox.folder("inbox/new"), () => waitingNames(role));
   const [mail] = readSoundMail(work[0]?.files.slice(0, 1) ?? []);
   const forwarded = (current: Work): boolean => bestEffort(() => hasForwarded(project, worker, current)) ?? false;
   return {
@@ -107,13 +122,15 @@ function workerState(project: Project, worker: Worker, agent: AgentRecord | unde
 }
 
 export function liveStateOf(project: Project, daemon: DaemonInfo, report: DaemonReport): LiveState {
+  const unreadable = new Map<string, string>();
   return {
+    unreadable,
     project,
     daemon,
     report,
     queued: pathsOf(scanOutboxes(project.mailboxes).offers),
-    held: readSoundMail(bestEffort(() => heldFiles(project)) ?? []),
-    workers: project.workers.map((worker) => workerState(project, worker, report.agents[worker.name])),
+    held: readSoundMail(listed(unreadable, project.mailbox.folder("pending_approval"), () => heldFiles(project))),
+    workers: project.workers.map((worker) => workerState(project, worker, report.agents[worker.name], unreadable)),
     now: Date.now(),
   };
 }

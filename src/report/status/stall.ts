@@ -5,6 +5,7 @@ export type StallCode =
   | "daemon-down"
   | "heartbeat-stale"
   | "delivery-delayed"
+  | "mailbox-lost"
   | "tmux-missing"
   | "agent-missing"
   | "agent-limited"

@@ -5,7 +5,11 @@ import { header } from "../../protocol/handoff.ts";
 import { stemOf } from "../../protocol/names.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import { STALE_HEARTBEAT_MS } from "../../store/daemon-state.ts";
+import { lockPath } from "../../store/locks.ts";
 import type { Mail } from "../../store/mail/mail.ts";
+import { isMailboxLost } from "../../store/shield.ts";
+import { lockHolder } from "../../system/fs/lock-holder.ts";
+import { exists, isDiskFull, lstatIfAny } from "../../system/fs/read.ts";
 import { duration } from "../../text/duration.ts";
 import { plural, shellWord } from "../../text/wording.ts";
 import { agentStall, serverStalls } from "./agent-stalls.ts";
@@ -22,6 +26,7 @@ export function handleOf(mail: Pick<Mail, "name"> & Partial<Pick<Mail, "handoff"
 
 export function findStalls(state: LiveState): Stall[] {
   return [
+    ...lossStalls(state),
     ...daemonStalls(state),
     ...serverStalls(state),
     ...state.held.map((mail) => holdStall(state, mail)),
@@ -31,7 +36,48 @@ export function findStalls(state: LiveState): Stall[] {
   ];
 }
 
-function daemonStalls({ project, daemon, queued, workers, report }: LiveState): Stall[] {
+function lossStalls({ project }: LiveState): Stall[] {
+  const lost = project.workers.filter((worker) => isMailboxLost(project, worker));
+  return [...new Map(lost.map((worker) => [worker.mailbox, worker])).values()].map(({ name, worktree, mailbox }) => ({
+    code: "mailbox-lost",
+    role: name,
+    path: mailbox.top,
+    message: `The mailbox of ${name} was deleted, with any mail that it had. What was sent to it is still in its senders' sent/ folders.`,
+    fix: `${exists(`${worktree}/.git`) ? "" : "swarmforge init && "}swarmforge doctor --fix`,
+  }));
+}
+
+/** Far longer than a delivery takes, a file's wait for stillness included. */
+const DELIVERY_MS = 10_000;
+const LOOKED_AT = 50;
+
+/** Told from the files, since a daemon that cannot write or is suspended cannot say so. */
+function stuckMail({ project, queued, now }: LiveState): Stall[] {
+  const ageOf = (path: string): number => now - (lstatIfAny(path)?.ctimeMs ?? now);
+  const path = queued.slice(0, LOOKED_AT).find((file) => ageOf(file) >= DELIVERY_MS);
+  if (path === undefined) return [];
+  const full = project.mailboxes.map(({ worktree }) => worktree).find(isDiskFull);
+  const holder = lockHolder(lockPath(project.root, "queue"));
+  const [cause, fix] = full
+    ? [`the disk of ${full} is full`, "Free some space; the daemon tries again every second."]
+    : holder
+      ? [`the queue is locked by ${holder}`, "If that stays so, resume or end that process."]
+      : [
+          "the daemon does not take it",
+          "See .swarmforge/daemon/handoffd.log, or: swarmforge stop && swarmforge daemon --detach",
+        ];
+  return [
+    {
+      code: "delivery-delayed",
+      path,
+      message: `Mail has been in an outbox for ${duration(ageOf(path))}: ${cause}.`,
+      fix,
+    },
+  ];
+}
+
+function daemonStalls(state: LiveState): Stall[] {
+  const { project, daemon, queued, workers, report } = state;
   const unclaimed = workers.reduce((sum, { waiting }) => sum + waiting, 0);
   const waits = `${plural(queued.length, "handoff")} undelivered and ${unclaimed} unclaimed`;
   const idle = queued.length + unclaimed === 0 && !workers.some(needsWake);
@@ -43,11 +89,13 @@ function daemonStalls({ project, daemon, queued, workers, report }: LiveState): 
         : "swarmforge doctor --fix && swarmforge daemon --detach";
     return idle ? [] : [{ code: "daemon-down", path, message: `No daemon is running, with ${waits}.`, fix }];
   }
-  if ((daemon.heartbeatAgeMs ?? 0) > STALE_HEARTBEAT_MS) {
+  const delays = Object.entries(report.delays);
+  if ((daemon.heartbeatAgeMs ?? 0) > STALE_HEARTBEAT_MS && !isDiskFull(project.root)) {
     const message = `The daemon (pid ${daemon.pid}) has shown no life for ${duration(daemon.heartbeatAgeMs ?? 0)}, with ${waits}.`;
     return [{ code: "heartbeat-stale", path, message, fix: "swarmforge stop && swarmforge daemon --detach", idle }];
   }
-  return Object.entries(report.delays).map(([subject, reason]) => ({
+  if (delays.length === 0) return stuckMail(state);
+  return delays.map(([subject, reason]) => ({
     code: "delivery-delayed",
     path: subject.startsWith("/") ? subject : path,
     message: `The daemon keeps failing on ${subject.replace(`${project.root}/`, "")}: ${reason}`,

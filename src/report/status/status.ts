@@ -90,7 +90,14 @@ export async function readStatus(context: Context): Promise<Status> {
       message: `${worker.name} cannot claim or complete: ${describeAmbiguity(work)}`,
       fix: "swarmforge doctor --fix",
     }));
-  const stalls = [...jams, ...findStalls(state)];
+  const blind = [...state.unreadable].map(([path, reason]) => ({
+    code: "unreadable",
+    role: state.workers.find(({ worker }) => path.startsWith(`${worker.mailbox.top}/`))?.worker.role.name,
+    path,
+    message: `Mail cannot be counted or moved: ${reason}`,
+    fix: "swarmforge doctor",
+  }));
+  const stalls = [...blind, ...jams, ...findStalls(state)];
   return {
     root: project.root,
     at: instant(state.now),

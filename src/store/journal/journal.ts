@@ -3,7 +3,7 @@
 import { statePath } from "../../project/layout.ts";
 import { bestEffort, errorMessage, Failure } from "../../system/failure.ts";
 import { removeDurably, writeDurably } from "../../system/fs/durable.ts";
-import { exists, listNames, MIB, readText } from "../../system/fs/read.ts";
+import { exists, listNames, MIB, readText, statOf } from "../../system/fs/read.ts";
 import { quoted } from "../../text/wording.ts";
 import { isStep, type Step, takeStep, takeSteps } from "./steps.ts";
 
@@ -88,7 +88,7 @@ export function takeAllOrNone(root: string, steps: Step[]): void {
 
 export function unfinishedEntries(root: string): string[] {
   const folder = statePath(root, "journal");
-  const names = exists(folder) ? listNames(folder) : [];
+  const names = statOf(folder) ? listNames(folder) : [];
   return names
     .filter((name) => name.endsWith(".json"))
     .sort()

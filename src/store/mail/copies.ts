@@ -4,7 +4,7 @@ import type { Role } from "../../project/roles.ts";
 import { placesOf, sharingName } from "../../project/roles.ts";
 import { isTruncationOf } from "../../protocol/bodies.ts";
 import { type Handoff, header, identityOf } from "../../protocol/handoff.ts";
-import { copyName, idInName, isSubmitId } from "../../protocol/names.ts";
+import { copyName, idInName, isSubmitId, withoutPrefixes } from "../../protocol/names.ts";
 import { exists } from "../../system/fs/read.ts";
 import { belongsTo } from "./inbox.ts";
 import type { BrokenMail, Mail, MailFile } from "./mail.ts";
@@ -29,13 +29,21 @@ function copyIdentity(handoff: Handoff): string {
   return identityOf(handoff, isSubmitId(header(handoff, "id")) ? "to" : undefined);
 }
 
+/** Files without an id are told apart by their names alone. Each alike one that was sent accounts for one copy. */
+function alikeSentBefore({ name, handoff }: Mail, sent: Place): number {
+  if (header(handoff, "id") !== undefined) return 0;
+  const others = mailUnder(sent, (other) => !idInName(other) && withoutPrefixes(other) !== withoutPrefixes(name));
+  const alike = readSoundMail(others).filter((other) => identityOf(other.handoff) === identityOf(handoff));
+  return new Set(alike.map((other) => withoutPrefixes(other.name))).size;
+}
+
 /** What a role has ever been given. It lists history, so it serves recovery and other writers' files. */
 export class CopyIndex {
   /** In lower case, as macOS compares them. */
   private readonly names = new Set<string>();
   /** By the id in their names; under "" those whose names do not tell. */
   private readonly files = new Map<string, MailFile[]>();
-  private readonly identities = new Map<string, Map<string, Mail>>();
+  private readonly identities = new Map<string, Map<string, Mail[]>>();
   /** Unfinished mail, by name. */
   private readonly live = new Map<string, MailFile>();
   private readonly attempts = new Map<string, number>();
@@ -58,7 +66,8 @@ export class CopyIndex {
     const original = mail.handoff;
     const identity = copyIdentity(original);
     for (const key of new Set([keyOf(deliveryName), header(original, "id") ?? "", ""])) {
-      const copy = this.copiesByIdentity(key).get(identity);
+      const copies = this.copiesByIdentity(key).get(identity);
+      const copy = copies?.[alikeSentBefore(mail, sent)];
       if (copy) return { kind: "has", copy };
     }
     for (let attempt = this.attempts.get(deliveryName) ?? 1; ; attempt++) {
@@ -72,14 +81,16 @@ export class CopyIndex {
     }
   }
 
-  private copiesByIdentity(key: string): Map<string, Mail> {
+  private copiesByIdentity(key: string): Map<string, Mail[]> {
     let copies = this.identities.get(key);
     if (!copies) {
       copies = new Map();
       for (const file of this.files.get(key) ?? []) {
         // A copy that cannot be read just now throws, which delays the delivery rather than doubling it.
         const mail = belongsTo(this.role, file) ? readMail(file) : undefined;
-        if (mail && mail.defect === undefined) copies.set(copyIdentity(mail.handoff), mail);
+        if (!mail || mail.defect !== undefined) continue;
+        const identity = copyIdentity(mail.handoff);
+        copies.set(identity, [...(copies.get(identity) ?? []), mail]);
       }
       this.identities.set(key, copies);
     }

@@ -12,8 +12,9 @@ export function filesMatching<F extends MailFile>(query: string, files: F[]): F[
     const { path, name } = file;
     const handoff = readSoundMail([file])[0]?.handoff;
     const id = (handoff && header(handoff, "id")) ?? withoutPrefixes(stemOf(name));
-    // People reuse ids, so theirs do not make two files one handoff.
-    const identity = isSubmitId(id) ? id : handoff ? identityOf(handoff) : path;
+    // People reuse ids, so theirs do not make two files one handoff. Two originals without any are always two.
+    const isOwn = !handoff || (!header(handoff, "id") && !file.place.isInbox);
+    const identity = isSubmitId(id) ? id : isOwn ? path : identityOf(handoff);
     return { file, id, name, identity, task: handoff && header(handoff, "task"), keys: [] };
   });
   const { found } = identify(query, items, "change");
@@ -22,11 +23,16 @@ export function filesMatching<F extends MailFile>(query: string, files: F[]): F[
   return items.filter(({ identity }) => identity === found[0]?.identity).map(({ file }) => file);
 }
 
+/** What a change says that it was about, so that a wrong ID is seen at once. */
+export function taskOf(files: MailFile[]): string | undefined {
+  return readSoundMail(files.slice(0, 1)).map(({ handoff }) => header(handoff, "task"))[0];
+}
+
 export function ambiguousId(query: string, matches: string[]): Failure {
   const list = matches.slice(-10).map((match) => `\n- ${match}`);
   return new Failure(
     "refused",
     "ambiguous-id",
-    `${quoted(query)} matches ${matches.length} handoffs. Give more of one:${list.join("")}`,
+    `${quoted(query)} matches ${matches.length} handoffs. Name one of them:${list.join("")}`,
   );
 }

@@ -11,8 +11,11 @@ import type { MailFile } from "./mail.ts";
 import type { Work } from "./work.ts";
 import { workOf } from "./work.ts";
 
-/** `unseen`: claimed or restored, but not yet printed. `onward`: has the name of the git handoff that last handed it on. */
-type Mark = "unseen" | "onward";
+/**
+ * `unseen`: claimed or restored, but not yet printed. `onward`: has the name of the git handoff that last handed it on.
+ * `reminded`: `submit` has refused once for its uncommitted files.
+ */
+type Mark = "unseen" | "onward" | "reminded";
 type Marked = Pick<Work, "mailbox" | "path">;
 
 export function markPath({ mailbox, path }: Marked, mark: Mark): string {
@@ -41,6 +44,16 @@ export function markOnward(work: Marked, gitHandoffName: string | undefined): vo
   const path = markPath(work, "onward");
   if (gitHandoffName === undefined && exists(path)) return;
   bestEffort(() => inFolder(folderOf(path), () => disk.overwrite(path, gitHandoffName ?? "")));
+}
+
+export function wasReminded(work: Marked): boolean {
+  return exists(markPath(work, "reminded"));
+}
+
+/** Needs no sync: if it is lost, the agent is only reminded again. */
+export function markReminded(work: Marked): void {
+  const path = markPath(work, "reminded");
+  inFolder(folderOf(path), () => disk.overwrite(path, ""));
 }
 
 /** Needs no sync: a mark that returns after a power cut only has the work printed once more. */

@@ -6,7 +6,7 @@ import { isGitHandoff } from "../../protocol/fields.ts";
 import { idInName, isHandoffName, parseSubmitId } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
 import { errorMessage } from "../../system/failure.ts";
-import { exists, listEntries } from "../../system/fs/read.ts";
+import { listEntries, statOf } from "../../system/fs/read.ts";
 import type { Mail, MailFile } from "./mail.ts";
 import { fileIn, mailIn, readSoundMail } from "./mail.ts";
 
@@ -45,7 +45,7 @@ export function offersNear(project: Project, sender: Role): MailFile[] {
 export function heldFiles(project: Project): MailFile[] {
   const place = project.mailbox.place("pending_approval");
   // Most projects never have this folder, and the daemon asks every second. An exception costs more than a look.
-  return exists(place.folder) ? mailIn(place) : [];
+  return statOf(place.folder) ? mailIn(place) : [];
 }
 
 /** Whether a file of this name can be from `sender`, which spares reading the others. */

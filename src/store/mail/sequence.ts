@@ -70,6 +70,25 @@ function withUpstreamLock<T>(mailbox: Mailbox, action: () => T): T {
   }
 }
 
+/** Names order mail by their time, so this is now, unless the clock has been set back since the last one. */
+export function takeStamp(mailbox: Mailbox): number {
+  const last = Number(/^\d{1,14}$/.exec(readText(mailbox.lastStamp) ?? "")?.[0] ?? 0);
+  const at = Math.max(Date.now(), last + 1);
+  inFolder(mailbox.top, () => disk.overwrite(mailbox.lastStamp, `${at}`));
+  return at;
+}
+
+/** What makes an id. */
+export interface Numbering {
+  sequence: number;
+  at: number;
+}
+
+/** The first of `count` numbers, and their time. */
+export function takeNumbers(project: Project, mailbox: Mailbox, count: number): Numbering {
+  return { sequence: takeSequences(project, mailbox, count), at: takeStamp(mailbox) };
+}
+
 /**
  * Advances the counter by `count`, and to `atLeast`. Gives the first number taken.
  * It is not synced: an id also holds its time, so a number that a power cut brings back makes no id twice.

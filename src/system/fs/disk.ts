@@ -12,6 +12,8 @@ import {
   unlinkSync,
   writeFileSync,
 } from "node:fs";
+import { errorCode, Failure } from "../failure.ts";
+import { fullSync } from "./libc.ts";
 
 function withFile(path: string, flags: number | string, use: (fd: number) => void): void {
   const fd = openSync(path, flags);
@@ -40,10 +42,19 @@ export const disk = {
   },
   /** Makes a file's bytes, or a folder's entries, survive a power cut. */
   sync(path: string): void {
-    withFile(path, "r", fsyncSync);
+    withFile(path, "r", (fd) => fullSync(fd) || fsyncSync(fd));
   },
   rename: (from: string, to: string): void => renameSync(from, to),
-  link: (from: string, to: string): void => linkSync(from, to),
+  link(from: string, to: string): void {
+    try {
+      linkSync(from, to);
+    } catch (error) {
+      const code = errorCode(error) ?? "";
+      if (!["EPERM", "ENOTSUP", "EOPNOTSUPP", "ENOSYS"].includes(code)) throw error;
+      const message = `Cannot link ${to} (${code}). swarmforge needs a file system with hard links, unlike FAT and some shared folders; move the project to a local disk.`;
+      throw new Failure("environment", "no-links", message);
+    }
+  },
   unlink: (path: string): void => unlinkSync(path),
   mkdir: (path: string): void => mkdirSync(path),
   rmdir: (path: string): void => rmdirSync(path),

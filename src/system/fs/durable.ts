@@ -1,10 +1,12 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { dirname } from "@std/path";
-import { bestEffort, errorCode, unlessMissing } from "../failure.ts";
+import { bestEffort, errorCode } from "../failure.ts";
 import { disk } from "./disk.ts";
-import { exists, listNames } from "./read.ts";
+import { exists, listNames, lstatIfAny } from "./read.ts";
 
 export const TEMPORARY_NAME = /^\.swarmforge-\w+-\d+\.tmp$/;
+/** The mode of a file that may have a secret in it, as anything from an agent's screen may. */
+export const PRIVATE = 0o600;
 let temporaryCount = 0;
 let temporaryPrefix: string | undefined;
 
@@ -111,7 +113,7 @@ export function moveDurably(from: string, to: string): void {
 
 /** Removes a file, or a folder that is empty. Anything else, or nothing at all, is left as it is. */
 export function removeDurably(path: string): void {
-  const stats = unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
+  const stats = lstatIfAny(path);
   if (!stats) return;
   if (!stats.isDirectory()) disk.unlink(path);
   else if (listNames(path).length === 0) disk.rmdir(path);

@@ -5,11 +5,13 @@ import {
   type Dirent,
   existsSync,
   fstatSync,
+  lstatSync,
   openSync,
   readdirSync,
   readSync,
   realpathSync,
   type Stats,
+  statfsSync,
   statSync,
 } from "node:fs";
 import { bestEffort, errorCode, Failure, unlessMissing } from "../failure.ts";
@@ -23,6 +25,21 @@ export function exists(path: string): boolean {
 
 export function statOf(path: string): Stats | undefined {
   return unlessMissing(() => statSync(path, { throwIfNoEntry: false }));
+}
+
+/** Of a link itself, even one that leads nowhere. */
+export function lstatIfAny(path: string): Stats | undefined {
+  return unlessMissing(() => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+/** With no room for one more small file. */
+export function isDiskFull(folder: string): boolean {
+  const stats = unlessMissing(() => statfsSync(folder));
+  return (
+    stats !== undefined &&
+    stats.blocks > 0 &&
+    (stats.bavail * stats.bsize < 16 * 1024 || (stats.files > 0 && stats.ffree < 4))
+  );
 }
 
 export function isFolder(path: string): boolean {
@@ -101,7 +118,7 @@ export function readStream(fd: number, limit: number): TextOrDefect {
 /** A table or setting: undefined if missing, a failure that names the file if it is not text. */
 export function readText(path: string, limit: number = 8 * MIB): string | undefined {
   // Asking first spares the cost of an exception, which shows in a command's start-up.
-  const file = exists(path) ? readTextFile(path, limit, "follow") : undefined;
+  const file = statOf(path) ? readTextFile(path, limit, "follow") : undefined;
   if (file?.defect !== undefined) throw new Failure("environment", "unreadable-file", `${path} ${file.defect}.`);
   return file?.text;
 }

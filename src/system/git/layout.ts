@@ -2,8 +2,14 @@
 import { resolve } from "@std/path";
 import { exists, listNames, readText, statOf } from "../fs/read.ts";
 
+/** These have a `.git` only to keep git out of them. */
+function isOurState(folder: string): boolean {
+  return /\/\.swarmforge(\/(handoffs|board|rejected-tasks))?$/.test(folder);
+}
+
 /** The git folder of the working tree whose top is `folder`, if it is one. */
 export function gitFolderOf(folder: string): string | undefined {
+  if (isOurState(folder)) return undefined;
   const entry = `${folder}/.git`;
   const stats = statOf(entry);
   // Codex's sandbox leaves empty folders of this name, which git passes over too.
@@ -28,6 +34,13 @@ export function backPointerOf(gitFolder: string): string | undefined {
 export function hasLooseObject(gitFolder: string, hash: string): boolean {
   const rest = hash.slice(2);
   return listNames(`${commonFolderOf(gitFolder)}/objects/${hash.slice(0, 2)}`).some((name) => name.startsWith(rest));
+}
+
+/** False proves that no file is unmerged, without the cost of asking git. */
+export function mayHaveConflicts(worktree: string): boolean {
+  const gitFolder = gitFolderOf(worktree);
+  const signs = ["MERGE_HEAD", "MERGE_MSG", "AUTO_MERGE", "rebase-merge", "rebase-apply", "reftable"];
+  return gitFolder !== undefined && signs.some((name) => exists(`${gitFolder}/${name}`));
 }
 
 export function isMidMerge(worktree: string): boolean {

@@ -1,0 +1,106 @@
+import { dirname } from "@std/path";
+import type { CallerContext } from "../../project/context.ts";
+import { selfAndAncestors } from "../../project/discovery.ts";
+import { isCommitHash } from "../../protocol/fields.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { lstatIfAny, realPath, statOf } from "../../system/fs/read.ts";
+import { commitsLackingFrom } from "../../system/git/commits.ts";
+import { commonFolderOf, gitFolderOf } from "../../system/git/layout.ts";
+import type { Checkout } from "../../system/git/run.ts";
+import { askGit } from "../../system/git/run.ts";
+import type { TreeStatus } from "../../system/git/working-tree.ts";
+import { unfinishedOperation } from "../../system/git/working-tree.ts";
+import { firstFew, oneLine, shellWord } from "../../text/wording.ts";
+import { inboundOf } from "../work/inbound-commits.ts";
+
+/** Folders that the swarm itself fills, which an agent must not be told to commit. */
+const SWARM_FILES = /^(\.swarmforge|\.worktrees|swarmforge|tasks|tmp)\//;
+
+/** An agent that has made itself another worktree has its commits there, and the worker's HEAD lacks them. */
+export function strayWorktreeProblems({ project, worker, folder }: CallerContext): string[] {
+  const top = [...selfAndAncestors(folder)].find(gitFolderOf);
+  if (top === undefined || top === project.root || top === worker.worktree) return [];
+  if (project.workers.some(({ worktree }) => realPath(worktree) === top)) return [];
+  const [theirs, ours] = [top, project.root]
+    .map(gitFolderOf)
+    .map((gitFolder) => gitFolder && realPath(commonFolderOf(gitFolder)));
+  if (theirs !== ours) return [];
+  return [
+    `This is run in ${top}, a git worktree that belongs to no role, but it would send the HEAD of ${worker.worktree}. Merge your work there, and submit from there.`,
+  ];
+}
+
+export function unfinishedProblems(checkout: Checkout, { unmerged }: TreeStatus): string[] {
+  const operation = unfinishedOperation(checkout);
+  if (operation === "merge")
+    return ["A merge is unfinished, so HEAD lacks the inbound work. Resolve it, commit, then submit again."];
+  if (operation) {
+    const ending = operation === "bisect" ? "git bisect reset" : `git ${operation} --continue (or --abort)`;
+    return [`A git ${operation} is unfinished, so HEAD is not your work. Run ${ending}, then submit again.`];
+  }
+  return unmerged.length > 0
+    ? [`There are unresolved conflicts in ${oneLine(firstFew(unmerged, 3))}. Resolve them, commit, then submit again.`]
+    : [];
+}
+
+/** `items` are the current work that this handoff hands on. A commit that is gone cannot be asked for. */
+export function lackingProblems(checkout: Checkout, commit: string, items: Mail[], base: string | undefined): string[] {
+  const inbound = inboundOf(items);
+  const bases = base !== undefined && isCommitHash(base) ? [base] : [];
+  const wanted = [...inbound.map((item) => item.commit), ...bases];
+  const lacking = wanted.length > 0 ? commitsLackingFrom(checkout, commit, wanted) : [];
+  const problems = inbound
+    .filter((item) => lacking.includes(item.commit))
+    .map(
+      ({ sender, commit: given }) =>
+        `Commit ${commit} lacks the work that ${sender} gave you. Submit again after: swarmforge merge ${shellWord(sender)} ${given}`,
+    );
+  if (base === undefined || (bases.length > 0 && !lacking.includes(base))) return problems;
+  return [
+    ...problems,
+    `Result commit ${commit} is not a descendant of task base ${oneLine(base)}. Merge that base, then submit again.`,
+  ];
+}
+
+export function uncommittedFiles(
+  worktree: string,
+  { changed, untracked }: TreeStatus,
+  draftPath: string | undefined,
+): string[] {
+  const isDraft = (path: string): boolean => draftPath?.startsWith(`${worktree}/${path}`) ?? false;
+  const edited = changed.filter((path) => !path.startsWith("swarmforge/scripts/"));
+  return [...edited, ...untracked.filter((path) => !SWARM_FILES.test(path) && !isDraft(path))];
+}
+
+/** A deleted file has no time of its own, and its folder's stands in. */
+function changedAt(path: string): number {
+  return lstatIfAny(path)?.mtimeMs ?? changedAt(dirname(path));
+}
+
+function hasCommittedSince(checkout: Checkout, commit: string, items: Mail[], since: number): boolean {
+  const given = inboundOf(items).map((item) => `^${item.commit}^{commit}`);
+  const newest = askGit(checkout, [
+    "rev-list",
+    "-1",
+    "--no-merges",
+    "--timestamp",
+    "--ignore-missing",
+    commit,
+    ...given,
+    "--",
+  ]);
+  const [second, claimSecond] = [Number.parseInt(newest, 10), Math.floor(since / 1000)];
+  // A commit's time has whole seconds. The file of its message tells a finer one.
+  const messageAt = statOf(`${gitFolderOf(checkout.folder)}/COMMIT_EDITMSG`)?.mtimeMs ?? 0;
+  return second > claimSecond || (second === claimSecond && messageAt >= since);
+}
+
+/** Files written since the claim, where nothing at all has been committed since. */
+export function forgottenFiles(checkout: Checkout, commit: string, items: Mail[], uncommitted: string[]): string[] {
+  // A claim writes each item anew, so this is its time on the file system's own clock.
+  const since = Math.min(...items.map(({ stats }) => stats.mtimeMs));
+  const fresh = uncommitted.filter(
+    (path) => !SWARM_FILES.test(path) && changedAt(`${checkout.folder}/${path}`) >= since,
+  );
+  return fresh.length === 0 || hasCommittedSince(checkout, commit, items, since) ? [] : fresh;
+}
