@@ -59,6 +59,8 @@ export const codex = {
     july: ({ cwd, args = [], text }) => ["codex", "-C", cwd, ...args, text],
     september: ({ cwd, args = [], text }) => ["codex", "-C", cwd, "--no-alt-screen", "--yolo", ...args, text],
   },
+  // On its shared server, every role's commands would get the SWARMFORGE_ROLE of whichever started first.
+  launcherArgs: { september: ["--no-daemon"] },
   // The input is drawn before there is a session; the line with the model and the folder, after.
   ready: (screen) => /› Ask Codex.*\n[─\s]*\n.* · [/~]/.test(screen) && !/esc to int/.test(screen),
   interrupt: ["Escape"],
