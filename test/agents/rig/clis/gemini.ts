@@ -38,7 +38,11 @@ export const gemini = {
   dialogs: {
     permission: { replies: [{ run: "touch file" }], marker: "Allow execution of" },
     longPermission: { replies: [{ run: longCommand() }], marker: "Allow execution of" },
-    edit: { replies: [{ write: "file", text: "Text\n" }], marker: "Apply this change?" },
+    edit: {
+      replies: [{ write: "file", text: "Text\n" }],
+      marker: "Apply this change?",
+      up: { replies: [{ write: ".gemini/notes", text: "Text\n" }] },
+    },
     question: {
       replies: [{ tool: "ask_user", input: { questions: [{ ...QUESTION, type: "choice" }] } }],
       marker: "Enter a custom value",
