@@ -43,8 +43,9 @@ test.each([
 });
 
 test.each([
-  ["✦  At work", composer(EMPTY), "busy"],
-  ["✋  Your turn", composer(EMPTY), "asking"],
+  ["✦  At work", "Something else", "busy"],
+  ["✋  Your turn", "Something else", "asking"],
+  ["✋  Your turn", composer(EMPTY), "idle"],
   ["✦  At work", MENU, "asking"],
   ["◇  At rest", MENU, "asking"],
   ["◇  At rest", "Something else", "unknown"],

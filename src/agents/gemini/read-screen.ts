@@ -8,7 +8,7 @@ const MESSAGE_PROMPT = /^ [>*]/;
 const TEXT_COLUMN = 3;
 /** The last two are vim's. Its normal mode takes a paste and a return like the others. */
 const PLACEHOLDER = /^ . {3}(Type your message or @|Press 'Esc' for NORMAL mode|Press 'i' for INSERT mode)/;
-/** Settings can turn off the title, and the spinner too. Nothing in the transcript touches the rule over the input. */
+/** A setting turns off the spinner, but not the timer. Nothing in the transcript touches the rule over the input. */
 const WORKING = /^ [⠁-⣿] |\(esc to cancel, \d.*\n─|^ {2}Queued \(press/m;
 const STATUS_ROWS = 10;
 const WORKING_TITLE = /^[✦⏲] /;
@@ -46,17 +46,18 @@ export function readGeminiScreen(screen: Screen): Sight {
   const { lines, title } = screen;
   // The title may still be a former agent's.
   if (lines.every((line) => line === "")) return { state: "starting" };
-  if (ASKING_TITLE.test(title)) return { state: "asking" };
   const row = promptRow(screen);
   if (row === undefined) {
     // The title says "Working" in the quota dialog, and "Ready" in those that a person opens.
     const isDialog =
+      ASKING_TITLE.test(title) ||
       lastLines(lines, 3).some((line) => BOX_END.test(line)) ||
       lastLines(lines, 16).some((line) => MARKED_ROW.test(line));
     return { state: isDialog ? "asking" : WORKING_TITLE.test(title) ? "busy" : "unknown" };
   }
   const above = lines.slice(0, row);
-  const isBusy = WORKING_TITLE.test(title) || WORKING.test(above.slice(-STATUS_ROWS).join("\n"));
+  // Beside a live input the title counts for nothing: after a resize it can go on naming a dialog that has closed.
+  const isBusy = WORKING.test(above.slice(-STATUS_ROWS).join("\n"));
   const hasFailed = above.findLast((line) => ENTRY.test(line))?.startsWith(FAILURE);
   return { state: isBusy ? "busy" : hasFailed ? "limited" : "idle", input: inputAt(screen, row) };
 }
