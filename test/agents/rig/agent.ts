@@ -77,8 +77,9 @@ export class Agent {
   }
 
   /** Quicker than typing, for a person's line that must land at a certain moment. */
-  pasteAndSubmit(text) {
+  async pasteAndSubmit(text) {
     succeeded(exec(["tmux", "-S", this.socket, "set-buffer", text, ";", "paste-buffer", "-dp", "-t", this.pane]));
+    if (this.cli.pauseAfterPasteMs) await Bun.sleep(this.cli.pauseAfterPasteMs);
     this.press("Enter");
   }
 
