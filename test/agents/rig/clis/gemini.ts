@@ -33,6 +33,8 @@ export const gemini = {
   unattended: ["gemini", "--yolo"],
   ready: (screen) => /Type your message/.test(screen) && !SPINNER.test(screen),
   interrupt: ["Escape"],
+  // A return that comes sooner is taken for a new line.
+  pauseAfterPasteMs: 120,
   limit: { final: "Usage limit reached for", retrying: "Cooling down" },
 
   dialogs: {
