@@ -59,10 +59,12 @@ eachAgent(
     // First the wake's own turn opens it. Then a person's does, who reaches the pane without a client and submits a
     // line in the middle of the wake. Their return comes before the dialog, so any key that reaches it is ours.
     for (const offset of ["own", 0, 30, 60, 100, 150, 200, 250, 300, 350, 400, 450, 550]) {
-      [opening, opener] = [[...dialog.replies], offset === "own" ? /claim|ready_for_next/ : /go on/];
+      // Gemini sends the line of a cancelled turn again with the next, so each round has its own.
+      const line = `go on at ${offset} ms`;
+      [opening, opener] = [[...dialog.replies], offset === "own" ? /claim|ready_for_next/ : new RegExp(line)];
       const [before, from] = [coder.requests().length, swarm.log().length];
       const mailing = swarm.mail(`at ${offset}`);
-      if (offset !== "own") await Bun.sleep(offset).then(() => coder.pasteAndSubmit("go on"));
+      if (offset !== "own") await Bun.sleep(offset).then(() => coder.pasteAndSubmit(line));
       const id = await mailing;
       await swarm.logged(/ wake(-postponed)? coder/, from);
       await swarm.waitFor(coder, () => coder.shows(dialog.marker), "the dialog");
