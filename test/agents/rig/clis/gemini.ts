@@ -35,6 +35,8 @@ export const gemini = {
   interrupt: ["Escape"],
   // A return that comes sooner is taken for a new line.
   pauseAfterPasteMs: 120,
+  // Only this leaves shell mode.
+  afterClearing: ["Escape"],
   limit: { final: "Usage limit reached for", retrying: "Cooling down" },
 
   dialogs: {
