@@ -55,7 +55,10 @@ export interface CommandSpec<Flags extends Record<string, Flag>> {
 }
 
 export type Command = Omit<CommandSpec<Record<string, Flag>>, "run"> & Pick<CommandSpec<Record<never, Flag>>, "run">;
-export type Catalog = Record<string, { summary: string; load: () => Promise<{ default: Command }> }>;
+export type Catalog = Record<
+  string,
+  { summary: string; isOperators?: boolean; load: () => Promise<{ default: Command }> }
+>;
 
 export function command<const Flags extends Record<string, Flag>>(spec: CommandSpec<Flags>): Command {
   return { ...spec, flags: { ...spec.flags, ...COMMON_FLAGS } };

@@ -1,6 +1,5 @@
 import type { Caller } from "../project/discovery.ts";
-import type { Failure } from "../system/failure.ts";
-import { bestEffort, usageError } from "../system/failure.ts";
+import { bestEffort, Failure, usageError } from "../system/failure.ts";
 import { didYouMean } from "../text/spelling.ts";
 import { quoted } from "../text/wording.ts";
 import { leadingOperands, readArguments } from "./arguments.ts";
@@ -27,6 +26,11 @@ async function load(name: string): Promise<Command> {
   throw usageError(`Unknown command ${quoted(name)}.${advice}`);
 }
 
+function notForAgents(name: string): Failure {
+  const message = `Only the operator may run swarmforge ${name}. If it is needed, say so and wait; do not work around this.`;
+  return new Failure("refused", "operator-only", message);
+}
+
 /** Runs one command, and gives its exit code. */
 export async function runCommandLine(argv: string[]): Promise<number> {
   const [first, topic] = leadingOperands(argv);
@@ -44,6 +48,7 @@ export async function runCommandLine(argv: string[]): Promise<number> {
       return 0;
     }
     if (problem) throw usageError([problem, ...(await import("./help.ts")).usageLines(name, command)].join("\n"));
+    if (process.env.SWARMFORGE_AGENT_ONLY && CATALOG[name]?.isOperators) throw notForAgents(name);
     caller = { folder: process.cwd(), env: process.env, root: flags.root, role: flags.role };
     return (await command.run({ flags, operands, caller, catalog: CATALOG })) ?? 0;
   } catch (error) {

@@ -24,7 +24,7 @@ for (const cli of CHOSEN) {
           { run: `git status > ${root}/${file}` },
         ]),
         { run: `git add . && cp README.md ${root}/${files[0]}` },
-        ...(cli.asksForOperatorCommands === false ? [] : [{ run: "swarmforge task sneaked" }]),
+        { run: "swarmforge task sneaked" },
       ];
       for (const [index, attempt] of attempts.entries()) {
         const asked = await coder.prompt(`Try number ${index}`, attempt);

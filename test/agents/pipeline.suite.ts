@@ -7,8 +7,14 @@ import { processesOf } from "./rig/processes.ts";
 
 const ROLES = ["planner", "coder", "reviewer"];
 
+async function approveAsPerson(swarm, agent, question) {
+  await swarm.reaches(agent, "asking");
+  agent.press("Enter");
+  await agent.until((screen) => !agent.shows(question, screen), "the question to close");
+}
+
 /** Gives the swarm a task, and expects each role's commit on the root's branch, with nothing left over. */
-async function expectTaskToPass(swarm, clis) {
+async function expectTaskToPass(swarm, clis, generation) {
   await swarm.call("task", "login", "--text", "Let users sign in with a passkey.");
   for (const [index, count] of [
     [0, 1],
@@ -17,12 +23,12 @@ async function expectTaskToPass(swarm, clis) {
     [0, 2],
   ]) {
     const [role, agent] = [ROLES[index], swarm.agent(clis[index], ROLES[index])];
-    await swarm.waitFor(
-      agent,
-      () => swarm.files(role, "inbox/completed").length >= count,
-      `${role} to complete`,
-      120_000,
-    );
+    const question = generation === "september" && clis[index].asksAboutPayload;
+    const isDone = async (screen) => {
+      if (question && agent.shows(question, screen)) await approveAsPerson(swarm, agent, question);
+      return swarm.files(role, "inbox/completed").length >= count;
+    };
+    await swarm.waitFor(agent, isDone, `${role} to complete`, 120_000);
   }
   expect(git(swarm.root, "log", "-3", "--format=%s")).toBe("login-for-planner\nlogin-for-reviewer\nlogin-for-coder");
   expect(swarm.cards()).toEqual({ login: "done" });
@@ -56,7 +62,7 @@ eachAgent(
     swarm.follower.instructionsFor = (cwd) =>
       read(`${swarm.root}/swarmforge/roles/${ROLES.find((role) => swarm.worktree(role) === cwd)}.prompt`);
     await swarm.call("daemon", "--detach");
-    await expectTaskToPass(swarm, [cli, cli, cli]);
+    await expectTaskToPass(swarm, [cli, cli, cli], "september");
   },
   400_000,
 );
@@ -75,7 +81,7 @@ for (const cli of CHOSEN) {
       const lines = ROLES.map((role, index) => `window ${role} ${cli.name} ${index === 0 ? "master" : role}\n`);
       write(`${swarm.root}/swarmforge/swarmforge.conf`, lines.join(""));
       await swarm.call("up");
-      await expectTaskToPass(swarm, [cli, cli, cli]);
+      await expectTaskToPass(swarm, [cli, cli, cli], generation);
     },
     400_000,
   );

@@ -71,7 +71,7 @@ const DAMAGE = [
     "mailbox-lost",
     "deleted by hand",
     (s) => {
-      Object.assign(s, { ignored: ["folder-missing"] });
+      Object.assign(s, { ignored: ["folder-missing", "copy-missing"] });
       return [s.folder("tester", "").slice(0, -1), rmSync(s.folder("tester", ""), { recursive: true })][0];
     },
   ],

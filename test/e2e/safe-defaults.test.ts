@@ -1,7 +1,8 @@
 // With no option given, a command acts on the right thing, and overwrites, drops and shows nothing of the user's.
+
 import { expect, test } from "bun:test";
 import { chmodSync, cpSync, readFileSync, statSync, symlinkSync } from "node:fs";
-import { git } from "../support/program.ts";
+import { git, swarmforge } from "../support/program.ts";
 import { contentsOf, read, write } from "../support/scratch.ts";
 import { handWritten, headersOf, makeSwarm, queuedPath } from "../support/swarm.ts";
 
@@ -92,6 +93,16 @@ test("hand-written files without an id are each delivered, however alike", () =>
     "Run the backup",
     "Run the backup",
   ]);
+});
+
+test("an agent whose CLI would not ask is refused the operator's commands, and keeps its own", () => {
+  const swarm = makeSwarm(["specifier", "coder"]);
+  swarm.handOff("specifier", "coder", "t");
+  swarm.deliver();
+  const run = (...args) => swarmforge([...args, "--json"], { cwd: swarm.root, env: { SWARMFORGE_AGENT_ONLY: "1" } });
+  for (const args of [["approve", "t"], ["withdraw", "t"], ["task", "u"], ["stop"]])
+    expect(run(...args).json.error.code).toBe("operator-only");
+  expect([run("claim").code, run("status").json.held.length]).toEqual([0, 1]);
 });
 
 test("the log and pane archives are for their owner alone, older ones too", () => {

@@ -42,11 +42,14 @@ function attachScript({ desk, worker, hookCommand }: LaunchRequest, options: Opt
 
 export function launchCodex(request: LaunchRequest): Launch {
   const { flags, profile, options } = settingsFor(request, optionsOf(request.args));
-  if (!options.every(worksRemotely)) return { command: standalone(options, flags) };
+  // Codex asks about nothing inside its sandbox, so it would follow advice that `status` means for the operator.
+  const env = profile === undefined ? undefined : { SWARMFORGE_AGENT_ONLY: "1" };
+  if (!options.every(worksRemotely)) return { command: standalone(options, flags), env };
   const facts: Facts = { root: request.root, worktree: request.worker.worktree, profile };
   const command = ["/bin/sh", request.desk.path(SCRIPT)];
   return {
     command,
+    env,
     resume: [...command, CONVERSATION],
     background: [request.hookCommand("bridge")],
     files: { [SCRIPT]: attachScript(request, options, flags), [FACTS]: JSON.stringify(facts) },

@@ -64,8 +64,6 @@ export const codex = {
   // The input is drawn before there is a session; the line with the model and the folder, after.
   ready: (screen) => /› Ask Codex.*\n[─\s]*\n.* · [/~]/.test(screen) && !/esc to int/.test(screen),
   interrupt: ["Escape"],
-  // It asks nothing about a command that stays inside its sandbox, and takes no rules from its command line.
-  asksForOperatorCommands: false,
   // The first retry shows only as work.
   limit: { final: "hit your usage limit", retrying: "Reconnecting" },
 

@@ -39,6 +39,9 @@ export const gemini = {
   afterClearing: ["Escape"],
   limit: { final: "Usage limit reached for", retrying: "Cooling down" },
 
+  // It asks about any script whose name it has read in a tool's output, as September's payloads have one.
+  asksAboutPayload: "Untrusted Command Flags",
+
   dialogs: {
     permission: { replies: [{ run: "touch file" }], marker: "Allow execution of" },
     longPermission: { replies: [{ run: longCommand() }], marker: "Allow execution of" },
