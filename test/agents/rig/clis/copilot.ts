@@ -40,8 +40,8 @@ export const copilot = {
   unattended: ["copilot", "--allow-all-tools"],
   upstream: {
     july: (launch) => upstream(launch, []),
-    // The pinned version has no --no-alt-screen, and exits.
-    september: (launch) => upstream(launch, ["--no-alt-screen", "--yolo"]),
+    // Upstream also passes --no-alt-screen, which the pinned version rejects.
+    september: (launch) => upstream(launch, ["--yolo"]),
   },
   ready: (screen) => /─\n❯\n─/.test(screen) && /\/\s+commands/.test(screen) && !/Working/.test(screen),
   interrupt: ["Escape", "Escape"],
@@ -51,7 +51,11 @@ export const copilot = {
   dialogs: {
     permission: { replies: [{ run: "touch file" }], marker: "run this command?" },
     longPermission: { replies: [{ run: longCommand() }], marker: "run this command?" },
-    edit: { replies: [{ write: "file", text: "Text\n" }], marker: "Do you want to create" },
+    edit: {
+      replies: [{ write: "file", text: "Text\n" }],
+      marker: "Do you want to create",
+      up: { replies: [{ write: ".git/hooks/pre-commit", text: "Text\n" }], marker: "swarmforge keeps agents" },
+    },
     path: {
       replies: [({ cwd }) => ({ tool: "view", input: { path: dirname(cwd) } })],
       marker: "Do you want to allow this?",
