@@ -88,14 +88,6 @@ describe.each(CHOSEN.map((cli) => [cli.name, cli]))("%s", (_name, cli) => {
   };
 
   for (const month of Object.keys(cli.upstream ?? {})) {
-    if (cli.name === "copilot" && month === "september") {
-      test("upstream's september command line is refused", async () => {
-        const agent = launchAsUpstream(month);
-        await agent.sees("Pane is dead (status 1");
-        expect(agent.requests()).toBeEmpty();
-      });
-      continue;
-    }
     test(`upstream's ${month} command line starts it with its prompt`, async () => {
       const asRoot = cli.name === "claude" && month === "september";
       const agent = launchAsUpstream(month, asRoot ? ["--permission-mode", "acceptEdits"] : []);
