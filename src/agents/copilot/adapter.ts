@@ -86,7 +86,7 @@ async function hook(event: string, desk: Desk, payload: () => Record<string, unk
 
 export const copilot: Adapter = {
   name: "copilot",
-  runsAs: (program) => /(^|\/)copilot$|\/@github\/copilot(-[\w-]+)?\//.test(program),
+  runsAs: (program) => /(^|\/)copilot$|\/@github\/copilot\//.test(program),
   read: readCopilotScreen,
   launch,
   hook,
