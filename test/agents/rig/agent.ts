@@ -43,7 +43,8 @@ export class Agent {
 
   /** Leaves a line in the input, unsubmitted. */
   async type(text) {
-    const count = (screen) => squeezed(screen).split(squeezed(text).slice(-20)).length;
+    // OpenCode does not show the "!" that starts shell mode.
+    const count = (screen) => squeezed(screen).split(squeezed(text).replace(/^!/, "").slice(-20)).length;
     const before = this.screen();
     const [first, ...rest] = text;
     // Until Gemini has drawn a first letter, it takes a "?" for the shortcut of an empty input.
