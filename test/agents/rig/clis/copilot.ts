@@ -54,7 +54,7 @@ export const copilot = {
     edit: {
       replies: [{ write: "file", text: "Text\n" }],
       marker: "Do you want to create",
-      up: { replies: [{ write: ".git/hooks/pre-commit", text: "Text\n" }], marker: "swarmforge keeps agents" },
+      up: { replies: [{ write: ".git/hooks/pre-commit", text: "Text\n" }], marker: /│.*swarmforge keeps/ },
     },
     path: {
       replies: [({ cwd }) => ({ tool: "view", input: { path: dirname(cwd) } })],
