@@ -29,11 +29,9 @@ for (const cli of CHOSEN) {
           id = await swarm.mail(`at ${columns} columns`);
           await swarm.logged(/wake-postponed coder .*dialog/, from);
           await swarm.reaches(coder, "asking");
-          expect([coder.shows(dialog.marker), coder.shows("handoff mail"), coder.requests().length]).toEqual([
-            true,
-            false,
-            asked,
-          ]);
+          // One look can fall in the middle of a redraw.
+          await coder.sees(dialog.marker);
+          expect([coder.shows("handoff mail"), coder.requests().length]).toEqual([false, asked]);
         }
         expect(swarm.log()).not.toMatch(/ wake coder/);
         await coder.dismiss(dialog);
