@@ -78,6 +78,8 @@ test("shims pass on arguments, streams and exit codes, from any path, and doctor
   );
   expect(shim("swarm_handoff.sh", ["--to", "no body", "--message", "x"]).code).toBe(2);
   expect(shim("done_with_current_batch.sh", []).err).toStartWith("NO_CURRENT_BATCH");
+  for (const env of [{ BUN_BE_BUN: "1" }, { BUN_OPTIONS: "--preload ./missing.js" }])
+    expect(exec([`${bin}/ready_for_next.sh`], { cwd: swarm.worktree("coder"), env }).out).toBe("NO_TASK\n");
   if (UNDER_DENO) return;
   rmSync(program[0]);
   expect(swarm.findings().filter(({ code }) => code === "shim-broken")).toEqual([
