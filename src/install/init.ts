@@ -88,7 +88,8 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<In
     const folder = resolve(root, row.path);
     if (!gitFolder || livesInRoot(row) || gitFolderOf(folder)) continue;
     writeDurably(setupDuePath(root, row), "");
-    await addWorktree(checkout, folder, branchOf(row), existing?.rows.some(({ path }) => path === row.path) ?? false);
+    const isServed = existing?.rows.some(({ path }) => path === row.path) ?? false;
+    notices.push(...(await addWorktree(checkout, folder, branchOf(row), isServed)));
   }
 
   // An upstream project's roles have prompts of their own, and a missing one is a mistake that a starter would hide.

@@ -56,6 +56,11 @@ export function planRoles(
   const usual = agent ?? KNOWN_AGENTS.find((name) => findProgram(name, checkout.env, root)) ?? "claude";
   const rows = named.map((row) => ({ ...row, agent: (isAdding ? row.agent : agent) || row.agent || usual }));
   if (existing) refuseStranding(existing, rows);
+  const omitted = stated.flatMap(({ name }) => (rows.some((row) => row.name === name) ? [] : name));
+  if (omitted.length > 0) {
+    const message = `This would drop ${omitted.join(", ")} from ${CONF_PATH}. Name every role, or edit that file and run: swarmforge init`;
+    throw new Failure("refused", "roles-differ", message);
+  }
 
   const notices = (conf?.doubts ?? []).map(({ line, message }) => `${CONF_PATH}${line ? `:${line}` : ""}: ${message}`);
   const text =

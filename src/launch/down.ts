@@ -32,16 +32,19 @@ export async function down(context: Context, names: string[], remove: boolean): 
 
   const server = { socket: tmuxSocketOf(project) ?? "", env };
   const result = await withLaunchLock(root, async (): Promise<Down> => {
-    const launched = chosen.filter((name) => Desk.of(root, name).launch(root));
-    const wasUp = launched.filter((name) => Desk.of(root, name).launch(root)?.isUp);
+    const launched = chosen.flatMap((name) => {
+      const from = Desk.of(root, name).launchedFrom(root);
+      return from === undefined ? [] : { name, from };
+    });
+    const wasUp = launched.flatMap(({ name, from }) => (Desk.of(root, name).launch(from)?.isUp ? name : []));
     const listed = await listPanes(server);
     const panes = Array.isArray(listed) ? listed : [];
-    await Promise.all(launched.map((name) => takeDown(server, panes, root, name)));
+    await Promise.all(launched.map((agent) => takeDown(server, panes, root, agent)));
     if (names.length > 0) return { ended: wasUp, daemon_stopped: false, removed: [] };
 
     const { stopped } = await stopDaemon(root);
     // Never a server that a person or upstream's launcher named.
-    if (launched.length > 0 && nameOf(server.socket) === nameOf(privateSocket(root, env))) {
+    if (launched.some(({ from }) => nameOf(server.socket) === nameOf(privateSocket(from, env)))) {
       await ensureServer(server);
       await tmux(server, [["kill-server"]]);
       discard(server.socket);
@@ -52,12 +55,17 @@ export async function down(context: Context, names: string[], remove: boolean): 
   return remove ? { ...result, removed: await removeProject(context) } : result;
 }
 
-async function takeDown(server: Server, panes: Pane[], root: string, name: string): Promise<void> {
+async function takeDown(
+  server: Server,
+  panes: Pane[],
+  root: string,
+  { name, from }: { name: string; from: string },
+): Promise<void> {
   const desk = Desk.of(root, name);
-  const record = desk.launch(root);
-  const pane = launchedPane(panes, root, name);
+  const record = desk.launch(from);
+  const pane = launchedPane(panes, from, name);
   const own = pane?.launch ? pane : undefined;
-  await endProcesses(desk, own);
+  await endProcesses(new Desk(desk.folder.replace(root, () => from)), own);
   if (own) await tmux(server, [["kill-pane", "-t", own.id]]);
   desk.clear();
   if (record) desk.recordLaunch({ ...record, isUp: false, at: Date.now(), gaveUp: undefined });

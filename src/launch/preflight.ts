@@ -12,6 +12,7 @@ import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { findNamed } from "../protocol/formats/roles-tsv.ts";
 import type { Conf, ConfRow } from "../protocol/formats/swarmforge-conf.ts";
 import { upstreamDaemonPid } from "../store/daemon-state.ts";
+import { Desk } from "../store/desk.ts";
 import { runChild } from "../system/child.ts";
 import { Failure } from "../system/failure.ts";
 import { exists, MIB, readTextFile } from "../system/fs/read.ts";
@@ -68,7 +69,8 @@ async function rivalProblems(context: Context): Promise<string[]> {
   if (!socket || socket === privateSocket(project.root, env)) return daemon;
   const sightings = await new AgentWatch({}, false).look(context, project.workers);
   const rivals = sightings.flatMap(({ worker, target }) => (target ? worker.name : []));
-  const text = `Agents that up did not start are running for ${rivals.join(", ")}, on the tmux server at ${socket}. End them first.`;
+  const wasMoved = rivals.some((name) => Desk.of(project.root, name).launchedFrom(project.root) !== undefined);
+  const text = `Agents that up did not start${wasMoved ? " from here" : ""} are running for ${rivals.join(", ")}, on the tmux server at ${socket}. End them first${wasMoved ? ": swarmforge down" : "."}`;
   return rivals.length > 0 ? [...daemon, text] : daemon;
 }
 

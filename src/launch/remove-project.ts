@@ -8,8 +8,6 @@ import { rootCheckout } from "../project/context.ts";
 import { launchFolder, statePath } from "../project/layout.ts";
 import { mailFolders } from "../project/mailbox.ts";
 import type { Project } from "../project/project.ts";
-import type { Worker } from "../project/roles.ts";
-import { branchOf } from "../protocol/formats/roles-tsv.ts";
 import { unfinishedEntries } from "../store/journal/journal.ts";
 import { mailUnder, pathsOf } from "../store/mail/mail.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
@@ -17,29 +15,11 @@ import { Failure } from "../system/failure.ts";
 import { removeDurably } from "../system/fs/durable.ts";
 import { exists, listNames } from "../system/fs/read.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
-import type { Checkout } from "../system/git/run.ts";
-import { askGit, changeOrFail } from "../system/git/run.ts";
+import { changeOrFail } from "../system/git/run.ts";
 import { oneLine } from "../text/wording.ts";
+import { branchesOf, linkedWorkers, unsavedWork } from "./unsaved-work.ts";
 
 const SHOWN = 10;
-
-function linkedWorkers({ root, workers }: Project): Worker[] {
-  return [...new Map(workers.map((worker) => [worker.worktree, worker])).values()].filter(
-    ({ worktree }) => worktree !== root,
-  );
-}
-
-function gitLines(checkout: Checkout, args: string[]): string[] {
-  return askGit(checkout, args).split("\n").filter(Boolean);
-}
-
-function branchesOf(context: Context): string[] {
-  const refs = linkedWorkers(context.project).map((worker) => `refs/heads/${branchOf(worker)}`);
-  if (refs.length === 0 || !gitFolderOf(context.project.root)) return [];
-  return gitLines(rootCheckout(context), ["for-each-ref", "--format=%(refname)", ...refs]).filter((ref) =>
-    refs.includes(ref),
-  );
-}
 
 function unfinishedMail({ root, mailboxes }: Project): string[] {
   const folders = mailFolders(({ isLive, state }) => (isLive && state !== "queued") || state === "failed");
@@ -48,32 +28,6 @@ function unfinishedMail({ root, mailboxes }: Project): string[] {
     ...mailboxes.flatMap((mailbox) => folders.flatMap((name) => mailUnder(mailbox.place(name)))),
   ];
   return [...pathsOf(files), ...unfinishedEntries(root)].map((path) => `live mail: ${relative(root, path)}`);
-}
-
-function unsavedWork(context: Context): string[] {
-  const { project, env } = context;
-  const [tips, edits]: [string[], string[]] = [branchesOf(context), []];
-  for (const { worktree: folder } of linkedWorkers(project)) {
-    const shown = (path: string): string => `uncommitted: ${relative(project.root, folder)}/${path}`;
-    if (!gitFolderOf(folder)) {
-      edits.push(
-        ...listNames(folder)
-          .filter((name) => name !== ".swarmforge" && (name !== "tmp" || listNames(`${folder}/tmp`).length > 0))
-          .map(shown),
-      );
-      continue;
-    }
-    tips.push(...gitLines({ folder, env }, ["rev-parse", "HEAD"]));
-    const status = gitLines({ folder, env }, [
-      "status",
-      "--porcelain",
-      "--untracked-files=normal",
-      "--ignore-submodules=none",
-    ]);
-    edits.push(...status.map((line) => shown(line.slice(3))));
-  }
-  const listing = ["rev-list", "--no-commit-header", "--format=unmerged commit: %h %s", ...tips, "--not", "HEAD", "--"];
-  return [...(tips.length > 0 ? gitLines(rootCheckout(context), listing) : []), ...edits];
 }
 
 export function refuseLoss(context: Context): void {
@@ -85,7 +39,7 @@ export function refuseLoss(context: Context): void {
     ...(items.length > SHOWN ? [`and ${items.length - SHOWN} more`] : []),
   ]);
   if (lines.length === 0) return;
-  const message = `Nothing was removed, as this would be lost:${lines.map((line) => `\n- ${oneLine(line)}`).join("")}\nFinish or withdraw the mail, merge the commits into the root, and commit or delete the edits.`;
+  const message = `Nothing was removed, as this would be lost:${lines.map((line) => `\n- ${oneLine(line)}`).join("")}\nFinish or withdraw the mail, commit or delete the edits, and push any submodule's commits. Merge the other commits into the root; if it has their changes already, as after a squash: git merge --strategy=ours COMMIT`;
   throw new Failure("refused", "would-lose-work", message, { would_lose: kinds.flat() });
 }
 
@@ -100,7 +54,7 @@ export async function removeProject(context: Context): Promise<string[]> {
     // Twice, as it is locked. What it has was checked above.
     if (gitFolderOf(worktree)) await change(["worktree", "remove", "--force", "--force", worktree]);
     else rmSync(worktree, { recursive: true, force: true });
-    forgetWorktree(rootCheckout(context), worktree);
+    await forgetWorktree(rootCheckout(context), worktree);
   }
   const names = branches.map((ref) => ref.slice("refs/heads/".length));
   for (const name of names) await change(["branch", "-D", name]);

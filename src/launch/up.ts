@@ -137,11 +137,17 @@ async function ensureDaemon({ project, env }: Context): Promise<number | undefin
 
 async function afterStarting(context: Context, workers: Worker[]): Promise<Sighting[]> {
   const watch = new AgentWatch({}, false);
+  const { root } = context.project;
+  const startOf = ({ name }: Worker): number | undefined => Desk.of(root, name).launch(root)?.at;
+  const firstStarts = workers.map(startOf);
+  // Agents that start together can trip over their CLI's shared files, so one failure is left to the daemon's retry.
+  const isPending = ({ worker, record: { state } }: Sighting, index: number): boolean =>
+    state === "starting" || (state === "gone" && startOf(worker) === firstStarts[index]);
   // Two looks in a row, as a program may show something and then fail, or open a dialog over its prompt.
   for (let [deadline, former] = [uptime() + START_WAIT_MS, ""]; ; await sleep(250)) {
     const sightings = await watch.look(context, workers);
     const states = sightings.map(({ record }) => record.state);
-    if ((states.join() === former && !states.includes("starting")) || uptime() >= deadline) return sightings;
+    if ((states.join() === former && !sightings.some(isPending)) || uptime() >= deadline) return sightings;
     former = states.join();
   }
 }

@@ -61,6 +61,12 @@ export class Desk {
     return record?.root === root ? record : undefined;
   }
 
+  /** The root that its agent was started from: this one, or the place from which the project has since been moved. */
+  launchedFrom(root: string): string | undefined {
+    const from = this.read<LaunchRecord>("launch.json")?.root;
+    return from === root || (from !== undefined && !exists(from)) ? from : undefined;
+  }
+
   recordLaunch(record: LaunchRecord): void {
     writeDurably(this.path("launch.json"), JSON.stringify(record), PRIVATE);
   }

@@ -23,11 +23,21 @@ function makeRepository(folder: string): void {
   writeDurably(`${gitFolder}/HEAD`, "ref: refs/heads/none\n");
 }
 
+const LOCK_REASON = "It has swarmforge's mail. To remove it: swarmforge down --remove\n";
+
+/** Git's records of the worktrees outlive even a `.swarmforge` that was deleted whole. */
+export function wasShielded(root: string): boolean {
+  const records = `${gitFolderOf(root)}/worktrees`;
+  return (
+    gitFolderOf(root) !== undefined &&
+    listNames(records).some((name) => readText(`${records}/${name}/locked`) === LOCK_REASON)
+  );
+}
+
 function lockWorktree(worktree: string): void {
   const gitFolder = gitFolderOf(worktree);
   const isLinked = gitFolder !== undefined && backPointerOf(gitFolder) !== undefined;
-  if (isLinked && !exists(`${gitFolder}/locked`))
-    writeDurably(`${gitFolder}/locked`, "It has swarmforge's mail. To remove it: swarmforge down --remove\n");
+  if (isLinked && !exists(`${gitFolder}/locked`)) writeDurably(`${gitFolder}/locked`, LOCK_REASON);
 }
 
 /** Shows, in the root, that a worker's mailbox was once whole. It says "lost" once it has been found not to be. */

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { exec, git, swarmforge } from "../support/program.ts";
-import { contentsOf, scratchFolder, until, write } from "../support/scratch.ts";
+import { contentsOf, edit, scratchFolder, until, write } from "../support/scratch.ts";
 import { makeRepository, makeSwarm, Swarm } from "../support/swarm.ts";
 
 /** The coder holds task `held`, has `waiting` in its inbox, and has finished `passed`, which the reviewer now has. */
@@ -111,6 +111,58 @@ test.each([
   const work = swarm.okAs("coder", "claim", "--batch", "--json").json.items;
   expect(work.map(({ headers }) => headers.task ?? headers.message)).toEqual(["held", "waiting", "later"]);
   expect(swarm.faults().filter(({ severity }) => severity === "error")).toEqual([]);
+});
+
+test("a doubled force flag in the root is an error to doctor, and ends the daemon though the folder is made again", async () => {
+  const swarm = busySwarm();
+  const daemon = await swarm.daemon();
+  daemon.kill("SIGSTOP");
+  git(swarm.root, "clean", "-ffdx");
+  expect(swarm.faults()).toMatchObject([{ code: "roles-invalid", fix: "swarmforge init" }]);
+  swarm.ok("init");
+  daemon.kill("SIGCONT");
+  await until(() => !daemon.isRunning());
+});
+
+test("commits on the detached HEAD of a lost worktree are kept on a branch", () => {
+  const swarm = makeSwarm();
+  git(swarm.worktree("coder"), "checkout", "-q", "--detach");
+  const commit = swarm.commit("coder");
+  rmSync(swarm.worktree("coder"), { recursive: true });
+  expect(swarm.run("down", "--remove").err).toContain(`unmerged commit: ${commit.slice(0, 7)}`);
+  expect(swarm.ok("init").err).toContain(`kept on rescued/${commit}`);
+  expect(git(swarm.root, "rev-parse", "--short=10", `rescued/${commit}`)).toBe(commit);
+});
+
+test.each([
+  [
+    "an edit that git assumes away",
+    "uncommitted: .worktrees/coder/README.md",
+    (here) => git(here, "update-index", "--assume-unchanged", "README.md") || write(`${here}/README.md`, "Precious\n"),
+  ],
+  [
+    "an ignored worktree inside",
+    "another worktree: .worktrees/coder/.worktrees/side",
+    (here) => git(here, "worktree", "add", "-qb", "side", ".worktrees/side"),
+  ],
+])("down --remove is refused for %s", (_, line, make) => {
+  const swarm = makeSwarm();
+  make(swarm.worktree("coder"));
+  expect(swarm.run("down", "--remove")).toMatchObject({ code: 2, err: expect.stringContaining(line) });
+});
+
+test("a copy of a project gets its own worktree where the original's lies outside it", () => {
+  const swarm = makeSwarm();
+  const outside = `${scratchFolder()}/coder`;
+  git(swarm.root, "worktree", "move", "-f", "-f", swarm.worktree("coder"), outside);
+  edit(swarm.state("roles.tsv"), `${swarm.root}/.worktrees/coder`, outside);
+  const copy = new Swarm(`${scratchFolder()}/copy`);
+  exec(["cp", "-a", swarm.root, copy.root]);
+  copy.run("doctor", "--fix");
+  copy.ok("init");
+  copy.ok("doctor", "--fix");
+  expect([copy.worktree("coder"), copy.faults()]).toEqual([`${copy.root}/.worktrees/coder`, []]);
+  expect(git(outside, "rev-parse", "--absolute-git-dir")).toStartWith(swarm.root);
 });
 
 function expectInitRefused(folder, cause) {

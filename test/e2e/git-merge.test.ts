@@ -66,6 +66,15 @@ test.each(["pre-merge-commit", "commit-msg", "prepare-commit-msg"])(
   },
 );
 
+test("where a hook refuses the message, the advice gets the work merged", () => {
+  const swarm = diverged();
+  hook(swarm, "commit-msg", 'grep -q "^feat:" "$1"');
+  const { err } = swarm.as("coder", "claim");
+  expect(err).not.toContain("git commit");
+  git(swarm.here, "merge", "-m", "feat: merge", err.match(/git merge -m MESSAGE (\w+)/)[1]);
+  expectMerged(swarm);
+});
+
 test("signing that fails is named as the cause", () => {
   const swarm = diverged();
   git(swarm.root, "config", "commit.gpgSign", "true");

@@ -95,8 +95,9 @@ test("the swarm's own folders, and files older than the claim, are no forgotten 
 test("a scratch file beside a new commit only brings a notice", () => {
   const swarm = claimed().merge("coder");
   swarm.commit("coder");
-  write(`${swarm.here}/scratch.txt`, "");
-  expect(submit(swarm)).toMatchObject({ code: 0, err: expect.stringContaining("scratch.txt") });
+  swarm.commit("coder", "tasks/test.rake");
+  for (const name of ["scratch.txt", "tasks/build.rake", "tasks/login.md"]) write(`${swarm.here}/${name}`, "");
+  expect(submit(swarm)).toMatchObject({ code: 0, err: expect.stringContaining(": scratch.txt, tasks/build.rake.") });
 });
 
 test("log.diffMerges does not hide what a merge commit brings", () => {

@@ -3,7 +3,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, cpSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { git, swarmforge } from "../support/program.ts";
-import { contentsOf, read, write } from "../support/scratch.ts";
+import { contentsOf, edit, read, write } from "../support/scratch.ts";
 import { handWritten, headersOf, makeSwarm, queuedPath } from "../support/swarm.ts";
 
 test("a command that writes takes only a whole name, and says which task it acted on", () => {
@@ -103,6 +103,16 @@ test("an agent whose CLI would not ask is refused the operator's commands, and k
   for (const args of [["approve", "t"], ["withdraw", "t"], ["task", "u"], ["stop"]])
     expect(run(...args).json.error.code).toBe("operator-only");
   expect([run("claim").code, run("status").json.held.length]).toEqual([0, 1]);
+});
+
+test("init does not drop a role that so far is only in the conf", () => {
+  const swarm = makeSwarm(["lead", "coder"]);
+  const conf = edit(`${swarm.root}/swarmforge/swarmforge.conf`, /$/, "window qa codex qa --search\n");
+  const before = read(conf);
+  expect([swarm.run("init", "lead", "coder", "docs").err, read(conf)]).toEqual([
+    expect.stringContaining("drop qa"),
+    before,
+  ]);
 });
 
 test("the log and pane archives are for their owner alone, older ones too", () => {

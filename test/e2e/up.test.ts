@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { isRunning, launchable, withStandIn } from "../support/launched.ts";
 import { CHECKOUT, exec, git, PROGRAM } from "../support/program.ts";
@@ -122,6 +122,26 @@ test.skipIf(NO_TMUX)(
     expect(swarm.stalls("coder")).toEqual([]);
   },
 );
+
+test.skipIf(NO_TMUX)("up succeeds where an agent fails only at its first start", () => {
+  const swarm = launchable();
+  const once = 'if mkdir "$AGENT_RECORDS/failed" 2>/dev/null; then exit 1; fi\nexec ';
+  edit(`${swarm.bin}/stand-in`, "exec ", () => once);
+  expect(states(swarm.ok("up", "--json"))).toEqual(["planner idle started", "coder idle started"]);
+});
+
+test.skipIf(NO_TMUX)("down ends the agents of a project that was moved while they ran", () => {
+  const swarm = launchable();
+  swarm.ok("up");
+  const pids = ["planner", "coder"].map((role) => swarm.starts(role)[0].pid);
+  renameSync(swarm.root, `${swarm.root} moved`);
+  swarm.root += " moved";
+  swarm.run("doctor", "--fix");
+  expect(swarm.run("up").err).toContain("End them first: swarmforge down");
+  expect(swarm.ok("down", "--json").json.ended).toEqual(["planner", "coder"]);
+  expect([pids.map(isRunning), swarm.tmux("list-sessions").code]).toEqual([[false, false], 1]);
+  expect(states(swarm.ok("up", "--json"))).toEqual(["planner idle started", "coder idle started"]);
+});
 
 test.skipIf(NO_TMUX)(
   "down ends the agents, their servers and the daemon, keeps the work, and up goes on with it",

@@ -1,4 +1,4 @@
-import { fstatSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { closeSync, fstatSync, openSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { tryDaemonLock } from "../../launch/daemon/sole-daemon.ts";
 import { statePath } from "../../project/layout.ts";
 import type { DaemonReport } from "../../store/daemon-state.ts";
@@ -20,13 +20,17 @@ export class Presence implements Service {
   readonly bell = new FolderWatch((name) => name === "stop");
   private beatAt = 0;
   private savedReport = "";
+  /** Held open, so that a folder made in its place cannot get its number. */
+  private readonly stateFolder: number;
 
   constructor(
     private readonly root: string,
     private lock: Lock,
     private readonly report: () => DaemonReport,
     private readonly stop: AbortController,
-  ) {}
+  ) {
+    this.stateFolder = openSync(statePath(root, "state"), "r");
+  }
 
   watched(): string[] {
     return [statePath(this.root, "daemon")];
@@ -34,7 +38,8 @@ export class Presence implements Service {
 
   async turn(): Promise<void> {
     const has = (name: Parameters<typeof statePath>[1]): boolean => exists(statePath(this.root, name));
-    if (has("stop") || has("otherStop") || !has("state")) return this.stop.abort();
+    const isGone = statOf(statePath(this.root, "state"))?.ino !== fstatSync(this.stateFolder).ino;
+    if (has("stop") || has("otherStop") || isGone) return this.stop.abort();
     // Without roles.tsv the whole folder may be on its way out, and nothing must be made again in it.
     if (!has("roles")) return;
     await this.keepLock().catch(() => {});
@@ -48,6 +53,7 @@ export class Presence implements Service {
     if (exists(statePath(this.root, "roles"))) bestEffort(() => this.saveReport());
     if (pidIn(statePath(this.root, "pid")) === process.pid) discard(statePath(this.root, "pid"));
     this.lock.unlock();
+    closeSync(this.stateFolder);
   }
 
   /** Takes the lock again if someone has deleted its file, or gives way to a daemon that got there first. */

@@ -8,6 +8,7 @@ import { foreignGitLink } from "../../project/relocation.ts";
 import { PROPAGATIONS, RECEIVE_MODES } from "../../protocol/formats/roles-tsv.ts";
 import type { Conf } from "../../protocol/formats/swarmforge-conf.ts";
 import { parseConf } from "../../protocol/formats/swarmforge-conf.ts";
+import { wasShielded } from "../../store/shield.ts";
 import { bestEffort, errorMessage, Failure } from "../../system/failure.ts";
 import { exists, isFolder, listNames, readText, statOf } from "../../system/fs/read.ts";
 import type { Checkout } from "../../system/git/run.ts";
@@ -58,6 +59,13 @@ export function checkConfiguration(checkout: Checkout): { findings: Finding[]; p
     throw new Failure("environment", "no-root", message);
   }
   report("conf-doubtful", confPath, read("conf-invalid", confPath, () => checkedConf(root))?.doubts ?? []);
+  if (!exists(rolesPath) && wasShielded(root))
+    report(
+      "roles-invalid",
+      rolesPath,
+      [{ message: "it was deleted, with any mail and settings that are missing beside it." }],
+      { fix: "swarmforge init" },
+    );
   const roles = read("roles-invalid", rolesPath, () => readRoles(root));
   const config = read("config-invalid", configPath, () => readConfig(root))?.config ?? {};
   if (exists(statePath(root, "routes"))) {

@@ -17,6 +17,7 @@ import { exists } from "../../system/fs/read.ts";
 import type { Checkout } from "../../system/git/run.ts";
 import { treeStatus } from "../../system/git/working-tree.ts";
 import { firstFew, oneLine } from "../../text/wording.ts";
+import { submoduleNotices } from "../work/submodules.ts";
 import type { DraftSource } from "./draft-source.ts";
 import {
   forgottenFiles,
@@ -62,6 +63,7 @@ export function gitHeaders(context: CallerContext, sending: GitSending): OwnedBy
   const uncommitted = uncommittedFiles(worker.worktree, status, source.path);
   if (uncommitted.length > 0)
     request.notices.push(`Your uncommitted changes are not included: ${oneLine(firstFew(uncommitted, 3))}.`);
+  if (status.movedSubmodules.length > 0) request.notices.push(...submoduleNotices(checkout));
   const commit = offeredCommit(context, request, status);
   const misplaced = [...strayWorktreeProblems(context), ...unfinishedProblems(checkout, status)];
   report(misplaced);

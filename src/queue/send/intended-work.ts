@@ -69,7 +69,9 @@ export function uncommittedFiles(
 ): string[] {
   const isDraft = (path: string): boolean => draftPath?.startsWith(`${worktree}/${path}`) ?? false;
   const edited = changed.filter((path) => !path.startsWith("swarmforge/scripts/"));
-  return [...edited, ...untracked.filter((path) => !SWARM_FILES.test(path) && !isDraft(path))];
+  // A project may have a tasks/ of its own, in which only the documents are the swarm's.
+  const isSwarms = (path: string): boolean => SWARM_FILES.test(path) && !/^tasks\/.+(?<!\.md)$/.test(path);
+  return [...edited, ...untracked.filter((path) => !isSwarms(path) && !isDraft(path))];
 }
 
 /** A deleted file has no time of its own, and its folder's stands in. */

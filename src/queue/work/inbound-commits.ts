@@ -29,7 +29,10 @@ export async function receiveCommits(context: WorkerContext, items: Mail[]): Pro
   const wanted = merges ? commits : commits.filter(({ commit }) => !hasLooseObject(gitFolder, commit));
   if (wanted.length === 0) return [];
   const { goneMessage, mergeAll, missingAmong } = await import("./merge-commits.ts");
-  if (merges) return (await mergeAll(context, wanted)).map(goneMessage);
+  if (merges) {
+    const gone = await mergeAll(context, wanted);
+    return [...gone.map(goneMessage), ...(await import("./submodules.ts")).submoduleNotices(ownCheckout(context))];
+  }
   try {
     return missingAmong(ownCheckout(context), wanted).map(goneMessage);
   } catch (error) {

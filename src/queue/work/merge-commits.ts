@@ -13,6 +13,7 @@ import type { Checkout } from "../../system/git/run.ts";
 import { askGit, changeOrFail, changeWithGit } from "../../system/git/run.ts";
 import { hasStagedChanges, ignoredFiles, unfinishedOperation, unmergedFiles } from "../../system/git/working-tree.ts";
 import { firstFew } from "../../text/wording.ts";
+import { keepingSubmodules } from "./submodules.ts";
 
 export interface Inbound {
   sender: string;
@@ -113,13 +114,25 @@ async function mergeCommit(checkout: Checkout, inbound: Inbound, run: RunMerge):
     throw stopped("MERGE_FAILED", said, `move those files out of the way in ${folder}`, inbound);
   }
 
-  const said = await run(mergeArguments(inbound, located));
+  const said = await keepingSubmodules(checkout, () => run(mergeArguments(inbound, located)));
   if (commitsLackingFrom(checkout, "HEAD", [located.hash]).length === 0) return true;
   if (isMidMerge(folder) && unmergedFiles(checkout).length > 0)
     throw stopped("MERGE_CONFLICT", said, `resolve the conflicts in ${folder}, commit`, inbound);
   // A hook, the signing or a lock has stopped it. Undone, it is made whole the next time.
-  if (isMidMerge(folder)) await changeWithGit(checkout, ["merge", isHollowMerge(checkout) ? "--quit" : "--abort"]);
-  throw stopped("MERGE_FAILED", said, `put right what git reports in ${folder}`, inbound);
+  const wasReady = isMidMerge(folder) && !isHollowMerge(checkout);
+  if (isMidMerge(folder))
+    await keepingSubmodules(checkout, () => changeWithGit(checkout, ["merge", wasReady ? "--abort" : "--quit"]));
+  const byHand = wasReady
+    ? ` (if a hook refuses the message, merge with one that it accepts: git merge -m MESSAGE ${inbound.commit})`
+    : "";
+  // Git's advice to commit no longer holds.
+  const reason = said.replace(/^Not committing merge;.*\n?/m, "");
+  throw stopped(
+    "MERGE_FAILED",
+    reason,
+    `nothing was merged. Put right what git reports in ${folder}${byHand}`,
+    inbound,
+  );
 }
 
 /** For a working tree that belongs to no worker, and so has no lock. */

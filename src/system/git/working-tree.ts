@@ -15,6 +15,8 @@ export interface TreeStatus {
   changed: string[];
   unmerged: string[];
   untracked: string[];
+  /** Those of `changed` that are submodules, at another commit than the one recorded. */
+  movedSubmodules: string[];
 }
 
 /** HEAD and everything uncommitted, from one process. */
@@ -25,10 +27,13 @@ export function treeStatus(checkout: Checkout): TreeStatus {
     const message = `Cannot read HEAD commit in ${checkout.folder}: there is no commit yet. Commit, then retry.`;
     throw new Failure("environment", "no-head", message);
   }
-  const status: TreeStatus = { head, changed: [], unmerged: [], untracked: [] };
+  const status: TreeStatus = { head, changed: [], unmerged: [], untracked: [], movedSubmodules: [] };
   for (const entry of listing.split("\0")) {
     const [list, skipped] = KINDS[entry.charAt(0) as keyof typeof KINDS] ?? [];
-    if (list) status[list].push(entry.split(" ").slice(skipped).join(" "));
+    if (!list) continue;
+    const path = entry.split(" ").slice(skipped).join(" ");
+    status[list].push(path);
+    if (/^1 .. SC/.test(entry)) status.movedSubmodules.push(path);
   }
   return status;
 }

@@ -1,0 +1,86 @@
+// What exists only in the workers' worktrees and branches.
+
+import { relative } from "@std/path";
+import type { Context } from "../project/context.ts";
+import { rootCheckout } from "../project/context.ts";
+import type { Project } from "../project/project.ts";
+import type { Worker } from "../project/roles.ts";
+import { branchOf } from "../protocol/formats/roles-tsv.ts";
+import { exists, listNames, realPath } from "../system/fs/read.ts";
+import { gitFolderOf } from "../system/git/layout.ts";
+import type { Checkout } from "../system/git/run.ts";
+import { askGit } from "../system/git/run.ts";
+import { treeStatus } from "../system/git/working-tree.ts";
+
+export function linkedWorkers({ root, workers }: Project): Worker[] {
+  return [...new Map(workers.map((worker) => [worker.worktree, worker])).values()].filter(
+    ({ worktree }) => worktree !== root,
+  );
+}
+
+function gitLines(checkout: Checkout, args: string[]): string[] {
+  return askGit(checkout, args).split("\n").filter(Boolean);
+}
+
+export function branchesOf(context: Context): string[] {
+  const refs = linkedWorkers(context.project).map((worker) => `refs/heads/${branchOf(worker)}`);
+  if (refs.length === 0 || !gitFolderOf(context.project.root)) return [];
+  return gitLines(rootCheckout(context), ["for-each-ref", "--format=%(refname)", ...refs]).filter((ref) =>
+    refs.includes(ref),
+  );
+}
+
+/** Edits to files that git was told not to look at. */
+function hiddenEdits(checkout: Checkout): string[] {
+  const entries = askGit(checkout, ["ls-files", "-v", "--stage", "-z"]).matchAll(
+    /(?:^|\0)[a-zS] 100\d+ (\w+) \d\t([^\0]+)/g,
+  );
+  return [...entries].flatMap(([, blob, path = ""]) =>
+    exists(`${checkout.folder}/${path}`) && askGit(checkout, ["hash-object", "--", path]).trim() !== blob ? path : [],
+  );
+}
+
+function editsIn(checkout: Checkout): string[] {
+  const { folder } = checkout;
+  if (!gitFolderOf(folder))
+    return listNames(folder).filter(
+      (name) => name !== ".swarmforge" && (name !== "tmp" || listNames(`${folder}/tmp`).length > 0),
+    );
+  const { changed, unmerged, untracked } = treeStatus(checkout);
+  return [...changed, ...unmerged, ...untracked, ...hiddenEdits(checkout)];
+}
+
+/** Each worktree has its own copy of a submodule's repository, which goes with it. */
+function submoduleCommits(checkout: Checkout): string[] {
+  if (!exists(`${checkout.folder}/.gitmodules`)) return [];
+  const listing =
+    'git rev-list --no-commit-header --format="unpushed commit in $PWD: %h %s" HEAD --branches --not --remotes --';
+  return gitLines(checkout, ["submodule", "--quiet", "foreach", "--recursive", listing]);
+}
+
+/** One line for each thing that removing them would lose. */
+export function unsavedWork(context: Context): string[] {
+  const { project, env } = context;
+  const checkouts = linkedWorkers(project).map(({ worktree: folder }) => ({ folder, env }));
+  const shown = (path: string): string => relative(project.root, path);
+  const edits = checkouts.flatMap((checkout) =>
+    editsIn(checkout).map((path) => `uncommitted: ${shown(checkout.folder)}/${path}`),
+  );
+  if (!gitFolderOf(project.root)) return edits;
+
+  const root = rootCheckout(context);
+  // By git's records, which also know where a worktree was whose folder is gone.
+  const known = [...askGit(root, ["worktree", "list", "--porcelain"]).matchAll(/^worktree (.*)\nHEAD (\w+)/gm)];
+  const heads = known.flatMap(([, path, head = ""]) =>
+    checkouts.some(({ folder }) => realPath(folder) === path) ? head : [],
+  );
+  const nested = known.flatMap(([, path = ""]) =>
+    exists(path) && checkouts.some(({ folder }) => path.startsWith(`${folder}/`))
+      ? `another worktree: ${shown(path)}`
+      : [],
+  );
+  const tips = [...branchesOf(context), ...heads];
+  const listing = ["rev-list", "--no-commit-header", "--format=unmerged commit: %h %s", ...tips, "--not", "HEAD", "--"];
+  const inSubmodules = checkouts.filter(({ folder }) => gitFolderOf(folder)).flatMap(submoduleCommits);
+  return [...(tips.length > 0 ? gitLines(root, listing) : []), ...inSubmodules, ...edits, ...nested];
+}
