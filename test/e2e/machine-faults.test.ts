@@ -67,6 +67,39 @@ test.skipIf(!CAN_MOUNT)(
   },
 );
 
+test.skipIf(!CAN_MOUNT).each(["basic", "managed"])(
+  "a sandbox's refusal lists the folders that are enough to open (%s)",
+  (profile) => {
+    const swarm = makeSwarm(undefined, { profile });
+    swarm.handOff("lead", "coder", "t");
+    swarm.deliver();
+    const cwd = swarm.worktree("coder");
+    const confined = (writable, ...command) => {
+      const opening = [cwd, ...writable].map((folder) => `mkdir -p ${folder} && mount --bind ${folder} ${folder}`);
+      const closing = `mount --rbind ${swarm.root} ${swarm.root} && mount -o remount,bind,ro ${swarm.root}`;
+      return exec([
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        [...opening, closing, `cd ${cwd}`, 'exec "$@"'].join(" && "),
+        "sh",
+        ...command,
+      ]);
+    };
+    const { code, err } = confined([], ...PROGRAM, "claim");
+    expect([code, err]).toEqual([1, expect.stringContaining("swarmforge up")]);
+    const folders = err.match(/(?<=^- ).*/gm);
+    const run = (...args) => succeeded(confined(folders, ...PROGRAM, ...args));
+    run("claim");
+    run("merge", "lead", headersOf(swarm.files("coder", "inbox/in_process")[0]).commit);
+    write(`${cwd}/mine.txt`, "");
+    succeeded(confined(folders, "sh", "-c", "git add mine.txt && git commit -qm Work"));
+    const submit = () => run("submit", "--to", "reviewer", "--task", "t").out;
+    expect(profile === "managed" ? submit() && submit() : submit()).toStartWith("HANDOFF QUEUED");
+  },
+);
+
 test("a suspended daemon shows as a stall", async () => {
   const swarm = makeSwarm();
   swarm.configure({ wake: { enabled: false } });
