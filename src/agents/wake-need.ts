@@ -66,6 +66,8 @@ export class WakeNeeds {
     this.pid = agent?.pid ?? (isAbsence(agent?.obstacle) ? 0 : this.pid);
     if (work?.path !== this.workPath) [this.workPath, this.owed] = [work?.path, undefined];
     else if (isReplaced) this.owed = "restarted";
+    // Work that was released and is claimed again has the same path.
+    if (agent && !work) agent.remindedOf = undefined;
     if (!work || !agent) return this.owed;
 
     if (agent.state === "limited") this.owed = "limited";

@@ -98,13 +98,19 @@ export class AgentWatch {
     if (before && before.pid !== occupant.pid && this.tags) this.startedAt.set(worker.name, now);
     const startedAt = desk?.launch(project.root)?.at ?? this.startedAt.get(worker.name);
     const [report, quietMs] = [desk?.report(), now - pane.outputAt];
+    const hasPrompted = sight.hasPrompt || (before?.pid === occupant.pid && before.hasPrompted) || undefined;
+    // The terminal would keep what is typed now, and give it to whatever the program asks next.
+    const isInQuietTurn = hasPrompted === true && !sight.hasPrompt && sight.input === "";
+    const wasChanging = !changes && quietMs < RECENT_OUTPUT_MS && before?.state === "busy";
+    // A new daemon takes up the count where the last one left off.
+    if (wasChanging) Object.assign(this.readings.get(pane.id) ?? {}, { changes: { count: 2, at: now } });
     const state = stateOf(
       {
         sight,
         report,
         isGeneric: occupant.adapter === generic,
         isBlank: screen.lines.every((line) => line === ""),
-        isChanging: changes ? isStreaming(target, now) : quietMs < RECENT_OUTPUT_MS && before?.state === "busy",
+        isChanging: isInQuietTurn || wasChanging || isStreaming(target, now),
         quietMs,
         ageMs: startedAt && now - startedAt,
       },
@@ -113,7 +119,12 @@ export class AgentWatch {
     const obstacle =
       obstacleIn(state, sight.input, isWakeText(project, worker, sight.input)) ?? paneObstacle(pane, now);
     const since = before ? now : Math.min(pane.outputAt + 1000, now);
-    const record = this.update(worker, { state, obstacle, pid: occupant.pid }, since, before?.pid !== occupant.pid);
+    const record = this.update(
+      worker,
+      { state, obstacle, pid: occupant.pid, hasPrompted },
+      since,
+      before?.pid !== occupant.pid,
+    );
     // A turn can begin and end between two looks, and leave only a report or other text behind.
     const activeAt = (occupant.adapter === generic ? changes?.at : report?.at) ?? 0;
     if (state === "idle" && activeAt > (parseInstant(record.since) ?? 0)) record.since = instant(activeAt);

@@ -59,6 +59,8 @@ export interface AgentRecord {
   obstacle?: Obstacle;
   /** The work that it was woken for after sitting idle. */
   remindedOf?: string;
+  /** An unknown program that has been seen at a prompt. Without that prompt it is in a turn, however quiet. */
+  hasPrompted?: boolean;
 }
 
 /** How long an agent has been in its state. With `work` that it got later, from then. */

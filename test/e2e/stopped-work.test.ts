@@ -4,7 +4,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { lockPath } from "../../src/store/locks.ts";
 import { lock } from "../../src/system/fs/lock.ts";
-import { edit, onCleanUp, read, until } from "../support/scratch.ts";
+import { edit, onCleanUp, read, until, write } from "../support/scratch.ts";
 import { handWritten, makeSwarm } from "../support/swarm.ts";
 import { NO_TMUX, Tmux } from "../support/tmux.ts";
 
@@ -45,15 +45,20 @@ test.skipIf(NO_TMUX)(
   "an agent that sits idle with work is woken once, and is then a stall with its last lines",
   async () => {
     const { swarm, alerts } = setUp({ idleMinutes: 0.02, retrySeconds: 5 });
-    const coder = await new Tmux(swarm).prompt(SESSION, { screen: "Shall I use Postgres?\n> {input}" });
+    const coder = await new Tmux(swarm).prompt(SESSION, { screen: "Tell me which database to use.\n> {input}" });
     await atWork(swarm, coder);
     await logged(swarm, /wake coder idle-work attempt 1: typed/);
     await until(() => alerts().length > 0);
-    expect(swarm.stalls("coder")).toMatchObject([{ code: "work-stalled", last_lines: ["Shall I use Postgres?"] }]);
+    expect(swarm.stalls("coder")).toMatchObject([
+      { code: "work-stalled", last_lines: ["Tell me which database to use."] },
+    ]);
     expect(warnings(swarm)).toEqual(["warning work-stalled"]);
     expect(coder.submitted()[1]).toStartWith("If you are waiting for a person, keep waiting.");
-    swarm.okAs("coder", "complete");
-    expect([swarm.stalls("coder"), coder.submitted().length, alerts()]).toEqual([[], 2, ["coder stalled"]]);
+    swarm.configure({});
+    swarm.okAs("coder", "release");
+    await until(() => coder.submitted().length === 3 && !read(swarm.state("daemon/state.json")).includes("remindedOf"));
+    swarm.okAs("coder", "claim");
+    expect([swarm.stalls("coder"), alerts()]).toEqual([[], ["coder stalled"]]);
   },
 );
 
@@ -95,6 +100,39 @@ test("a hold and a failed file are each told of once, a restart of the daemon in
   handWritten(swarm.folder("coder", "outbox/1.handoff"), { from: "coder", to: "nobody" });
   await until(() => alerts().length > 1);
   expect(alerts()).toEqual(["specifier held", "coder failed"]);
+});
+
+test.skipIf(NO_TMUX)("unanswered wakes are told of once, a restart of the daemon included", async () => {
+  const { swarm, alerts } = setUp({ retrySeconds: 0.05 });
+  await new Tmux(swarm).prompt(SESSION, { screen: "> half a {input}" });
+  swarm.note("specifier", "coder");
+  await swarm.daemon();
+  await until(() => alerts().length === 1 && read(swarm.state("daemon/state.json")).includes('"alerted":["'));
+  swarm.ok("stop");
+  const from = swarm.log().length;
+  await swarm.daemon();
+  await until(() => swarm.log().slice(from).includes("attempt 7"));
+  expect(alerts()).toEqual(["coder mail"]);
+});
+
+test.skipIf(NO_TMUX)("nothing is typed ahead into a quiet turn, for its next question to take", async () => {
+  const { swarm } = setUp({ allowShell: true });
+  const tmux = new Tmux(swarm);
+  const turn =
+    'until [ -e go ]; do sleep 0.1; done; printf "Drop it? [y/N] "; read -r answer; echo "$answer" >>answers';
+  tmux.session(SESSION, ["sh", "-c", `while printf "> "; read -r line; do echo Working; ${turn}; done`]);
+  await swarm.daemon();
+  await until(
+    () =>
+      existsSync(swarm.state("daemon/state.json")) && read(swarm.state("daemon/state.json")).includes("hasPrompted"),
+  );
+  tmux.run("send-keys", "-t", `=${SESSION}:`, "start", "Enter");
+  await until(() => tmux.screen(SESSION).includes("Working"));
+  swarm.note("specifier", "coder");
+  await logged(swarm, /wake(-postponed)? coder/);
+  write(`${tmux.folder}/go`, "");
+  await logged(swarm, /wake-postponed coder .*dialog|wake coder/);
+  expect([existsSync(`${tmux.folder}/answers`), swarm.log()]).toEqual([false, expect.not.stringContaining("typed")]);
 });
 
 test.skipIf(NO_TMUX)("a dialog that has been open for a minute is told of", async () => {

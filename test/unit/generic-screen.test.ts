@@ -18,12 +18,19 @@ test.each([
   ["a dialog that is over", "Run it?\n❯ 1. Yes\n  2. No\nDone.\n> ▮"],
   ["a question that was answered", "Overwrite? (y/n) y\n> ▮"],
   ["a chat that ended in a question", "Anything else?\n> ▮"],
+  ["a chat in which the person asked", "> Is it done?\nIt is.\n> ▮"],
+  ["a banner", "Type a message and press Enter to send.\n> ▮"],
+  ...["You: ", "In [1]: ", "(agent) ", "🤖 ", "[coder ~/src] ❯ ", "Enter your message: "].map((prompt) => [
+    `the prompt ${prompt}`,
+    `${prompt}▮`,
+  ]),
 ])("%s is an empty input", (_, text) => {
-  expect(readAnyScreen(screenFrom(text))).toEqual({ state: "idle", input: "" });
+  expect(readAnyScreen(screenFrom(text))).toMatchObject({ state: "idle", input: "" });
 });
 
 test.each([
   ["after a prompt", "> half a▮", "half a"],
+  ["after a label", "You: half a▮", "half a"],
   ["behind the cursor", "> ▮half a", "half a"],
   ["that ends like a prompt", "echo a > ▮", "echo a >"],
   ["in a script's line", "ready\n!echo half▮", "!echo half"],
@@ -49,6 +56,13 @@ test.each([
   ["a y/n question", "Overwrite the file? [y/N] ▮"],
   ["a y/n question above its prompt", "Overwrite the file (y/n)\n> ▮"],
   ["a script's question", "Drop the table?\n▮"],
+  ["a question above its prompt", "Which database should I drop?\n> ▮"],
+  ["a question with a warning", "Shall I drop it?\nThis cannot be undone.\nIt has 4000 rows.\n> ▮"],
+  ["a word to type", "Type 'yes' to confirm\n> ▮"],
+  ["a request above its prompt", "Enter the name of the database to drop:\n> ▮"],
+  ["a list of keys", "[a] keep\n[b] delete\n> ▮"],
+  ["a password", "Password:\n▮"],
+  ["a field", "Target [production]: ▮"],
   ["a pause", "Press any key\n▮"],
 ])("%s is a dialog", (_, text) => {
   expect(readAnyScreen(screenFrom(text))).toEqual({ state: "asking" });

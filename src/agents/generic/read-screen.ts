@@ -8,8 +8,15 @@ import { textOf } from "../screen.ts";
 const DIALOG_LINES = 14;
 const FOOTER_LINES = 4;
 
-/** `> `, `name> ` or a shell's `user@host dir % `, perhaps inside a box. */
-const PROMPT = /^[\s│┃|]*(?:\(\S+\) )?(?:\S+@\S+ \S+ ?|\S*?)[>❯›»$#%](?: |$)/u;
+const PROMPTS = [
+  // `> `, `name> ` or a shell's `(venv) user@host dir % `.
+  /(?:\(\S+\) )?(?:\S+@\S+ \S+ ?|\[[^\]]*\] ?|\S*?)[>❯›»$#%]/u,
+  // Any other label before a colon asks for one particular thing.
+  /(?:you|user|human|me|in \[\d+\]|(?:(?:enter|type) )?(?:your |a )?(?:message|prompt|input)):/u,
+  /\([\w-]+\)|\p{Extended_Pictographic}\uFE0F?/u,
+];
+/** Perhaps inside a box. */
+const PROMPT = new RegExp(`^[\\s│┃|]*(?:${PROMPTS.map(({ source }) => source).join("|")})(?: |$)`, "iu");
 /** Away from the cursor, only an arrow by itself is taken for a prompt. */
 const BARE_PROMPT = /^[\s│┃|]*[>❯›»](?: |$)/u;
 const FRAME = /^[\s│┃|]+|[\s│┃|]+$/gu;
@@ -22,9 +29,14 @@ const AGREES = /^[^\p{L}\p{N}]*\d[.)]\s+(yes|allow|approve|accept|trust|proceed)
 const DECLINES = /^[^\p{L}\p{N}]*\d[.)]\s+(no|deny|reject|decline|cancel|exit|quit|don't|do not)\b/iu;
 const KEY_CHOICE = /[([]\s*(?:\w{1,6}\s*[/,|]\s*)+[\w?]{1,6}\s*[)\]][\s:?>]*$|\(y\)es|\[y\]es/i;
 const KEY_HINT =
-  /(?:\b(?:enter|return|space)\b|[↵⏎])\W{0,3}(?:to )?(?:confirm|select|continue|submit|accept|choose|approve|proceed|toggle)|\b(?:press|hit) (?:any key|enter|return|y\b)/i;
+  /(?:\b(?:enter|return|space)\b|[↵⏎])\W{0,3}(?:to )?(?:confirm|select|continue|submit|accept|choose|approve|proceed|toggle)|\b(?:press|hit) (?:any key|enter|return|y\b)(?! to send)|\bto (?:confirm|proceed)\W*$/i;
 const BUTTONS = /(?:[[<] *\p{L}[\p{L} ]*[\]>] *){2}|^\W*(?:yes|ok|allow\b.*?) {2,}(?:no|cancel|deny|reject)\b/iu;
-const QUESTION = /\?[\s:>]*$|\? \[[^\]]*\][\s:]*$/;
+const QUESTION = /\?[\s:>]*$|\? \[[^\]]*\][\s:]*$|^(?:enter|type|choose|select)\b.*:$|\bpass(?:word|phrase)\b.*:$/i;
+/** It asks for nothing in particular. */
+const OFFER = /\banything else\b|\b(?:how|what) (?:else )?(?:can|may) I (?:help|do|assist)|\bwhat(?: i|')?s? next\b/i;
+const KEYED_ROW = /^\s*[[(]\w[\])] \S/;
+/** How far above its prompt a question can stand. */
+const QUESTION_LINES = 3;
 
 /** A marked row among numbered ones, or with another right above or below whose text starts in the same column. */
 function hasMenu(lines: string[]): boolean {
@@ -43,6 +55,14 @@ function asks(lines: string[]): boolean {
   const isYesOrNo = lines.some((line) => AGREES.test(line)) && footer.some((line) => DECLINES.test(line));
   const hasChoice = footer.some((line) => KEY_HINT.test(line) || BUTTONS.test(line));
   return isYesOrNo || hasChoice || hasMenu(lines) || KEY_CHOICE.test(last) || QUESTION.test(last);
+}
+
+/** Whether what a program said since its last prompt makes the next one the place for an answer. */
+function leadsToAnswer(above: string[]): boolean {
+  const said = lastLines(above.slice(above.findLastIndex((line) => PROMPT.test(line)) + 1), QUESTION_LINES);
+  const last = said.at(-1) ?? "";
+  const hasQuestion = said.some((line) => QUESTION.test(line) && !OFFER.test(line));
+  return hasQuestion || KEY_CHOICE.test(last) || KEY_HINT.test(last) || KEYED_ROW.test(last);
 }
 
 /** The row on which the line with the cursor begins, which is an earlier one if that line has wrapped. */
@@ -93,10 +113,8 @@ export function readAnyScreen(screen: Screen): Sight {
     .trim();
   // What stands above an empty prompt is over, unless it is the question that this prompt is for.
   const isFresh = hasPrompt && input === "";
-  const above = isFresh
-    ? lastLines(lines.slice(0, first), 1).filter((line) => KEY_CHOICE.test(line) || KEY_HINT.test(line))
-    : [];
+  const isAnswer = isFresh ? leadsToAnswer(lines.slice(0, first)) : !hasPrompt && input?.endsWith(":");
   const current = lastLines(isFresh ? lines.slice((first ?? 0) + 1) : lines, DIALOG_LINES);
-  if (above.length > 0 || asks(current)) return { state: "asking" };
-  return { state: input === undefined ? "unknown" : "idle", input };
+  if (isAnswer || asks(current)) return { state: "asking" };
+  return { state: input === undefined ? "unknown" : "idle", input, ...(isFresh && { hasPrompt }) };
 }

@@ -26,6 +26,8 @@ interface Alert {
   role: string;
   cause: string;
   reason: string;
+  /** It does not need a person yet. A new daemon counts wakes afresh, and must not take that for the end of an alert. */
+  isEarly?: boolean;
 }
 
 /** The stalls that are not going to clear by themselves, and their names in SWARMFORGE_CAUSE. */
@@ -64,7 +66,7 @@ export class Alerter implements Service {
     const alerts = [...this.lasting, ...this.unansweredWakes()];
     const [current, former] = [new Set(alerts.map(({ key }) => key)), new Set(this.alerted)];
     this.alerted = this.alerted.filter((key) => current.has(key));
-    for (const alert of alerts.filter(({ key }) => !former.has(key))) {
+    for (const alert of alerts.filter(({ key, isEarly }) => !isEarly && !former.has(key))) {
       if (context.signal?.aborted) return;
       this.alerted.push(alert.key);
       await this.run(context, alertCommand, alert);
@@ -74,10 +76,10 @@ export class Alerter implements Service {
   /** A dialog and a lost agent have alerts of their own. */
   private unansweredWakes(): Alert[] {
     const { agents } = this.report();
-    return this.waker.unanswered().flatMap(({ worker, cause, witness, obstacle }) => {
+    return this.waker.unanswered().flatMap(({ worker, cause, witness, attempts, obstacle }) => {
       if (agents[worker]?.state === "asking" || agents[worker]?.state === "gone") return [];
       const reason = obstacle?.text ?? `${ATTEMPTS_BEFORE_ALERT} wakes went unanswered`;
-      return { key: `${cause} ${witness}`, role: worker, cause, reason };
+      return { key: `${cause} ${witness}`, role: worker, cause, reason, isEarly: attempts < ATTEMPTS_BEFORE_ALERT };
     });
   }
 

@@ -8,8 +8,8 @@ import type { Project } from "../../project/project.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { instant } from "../../protocol/time.ts";
-import type { Obstacle, WakeCause } from "../../protocol/wake.ts";
-import { ATTEMPTS_BEFORE_ALERT, CLAIM_GRACE_MS, retryDelayMs } from "../../protocol/wake.ts";
+import type { Obstacle } from "../../protocol/wake.ts";
+import { CLAIM_GRACE_MS, retryDelayMs } from "../../protocol/wake.ts";
 import type { WakeRecord } from "../../store/daemon-state.ts";
 import type { Desk } from "../../store/desk.ts";
 import { isAttending } from "../../store/locks.ts";
@@ -102,11 +102,9 @@ export class Waker implements Service, DeliveryListener {
     for (const { episode } of this.sleepers.values()) bestEffort(() => episode?.postedAt?.removeWake());
   }
 
-  /** The needs that so many wakes have not answered that a person should know. */
-  unanswered(): { worker: string; cause: WakeCause; witness: string; obstacle?: Obstacle }[] {
-    return [...this.sleepers].flatMap(([worker, { episode }]) =>
-      episode && episode.attempts >= ATTEMPTS_BEFORE_ALERT ? { worker, ...episode } : [],
-    );
+  /** The needs that no claim has answered yet. */
+  unanswered(): ({ worker: string } & Pick<Episode, "cause" | "witness" | "attempts" | "obstacle">)[] {
+    return [...this.sleepers].flatMap(([worker, { episode }]) => (episode ? { worker, ...episode } : []));
   }
 
   private episodeOf(project: Project, worker: Worker): Episode | undefined {

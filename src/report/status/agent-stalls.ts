@@ -59,7 +59,7 @@ function missingAgent(own: WorkerState): OwnStall | undefined {
     cause?.code === "other-project"
       ? "Give each project its own server: swarmforge init --tmux-socket PATH"
       : cause?.code === "bare-shell"
-        ? `Start the agent again: ${attach(own)}`
+        ? `Start the agent again: ${attach(own)}\nOr, if that shell script is the agent, set wake.allowShell in .swarmforge/config.json.`
         : `Start the agent again, in a session named ${shellWord(own.worker.session)}.`;
   return {
     code: "agent-missing",
