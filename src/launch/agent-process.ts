@@ -1,12 +1,13 @@
 // Starting and ending the processes of one worker's agent. Call with the launch lock.
+
 import { paneTag } from "../agents/tmux/find-pane.ts";
 import type { Worker } from "../project/roles.ts";
 import type { LaunchRecord } from "../store/desk.ts";
 import { DESK_VARIABLE, Desk } from "../store/desk.ts";
 import { lockPath } from "../store/locks.ts";
-import { sleep, uptime } from "../system/clock.ts";
+import { eventually, sleep, uptime } from "../system/clock.ts";
 import { withLock } from "../system/fs/lock.ts";
-import { processesMarked, processTable, signal, withDescendants } from "../system/processes.ts";
+import { isAlive, processesMarked, processTable, signal, withDescendants } from "../system/processes.ts";
 import type { Pane, Server } from "../system/tmux.ts";
 import { captureHistory, LAUNCH_TAG, PANE_TAG, SESSION_TAG, sessionName } from "../system/tmux.ts";
 import { lastLines } from "../text/lines.ts";
@@ -49,6 +50,8 @@ export async function startAgent(
 ): Promise<void> {
   const [desk, former] = [Desk.of(record.root, worker.name), launchedPane(panes, record.root, worker.name)];
   await endProcesses(desk, former);
+  // Copilot asks before it resumes a conversation whose process still has its id, as one that is not yet reaped does.
+  if (conversation && former) await eventually(() => !isAlive(-former.pid), GRACE_MS);
   desk.clear();
   const session = sessionName(worker.session);
   const place = former
