@@ -43,9 +43,19 @@ function mergeArguments({ sender, commit }: Inbound, { hash, branch }: LocatedCo
   const settings = [
     "pull.twohead=ort",
     "merge.default=text",
+    // One process fewer. The agent's own commits see to git's upkeep.
+    "maintenance.auto=false",
     ...(branch && !branch.includes("=") ? [`branch.${branch}.mergeOptions=`] : []),
   ];
-  const flags = ["--no-edit", "--ff", "--commit", "--no-squash", "--no-autostash", "--no-rerere-autoupdate"];
+  const flags = [
+    "--no-edit",
+    "--ff",
+    "--commit",
+    "--no-squash",
+    "--no-autostash",
+    "--no-rerere-autoupdate",
+    "--no-stat",
+  ];
   return [
     ...settings.flatMap((setting) => ["-c", setting]),
     "merge",
