@@ -21,10 +21,10 @@ function round(swarm, n, time) {
   time("claim a note", "specifier", ["claim"]);
   send("specifier", "coder");
   time("approvals", "coder", ["approvals"]);
-  time("reject", "coder", ["reject", "_to_coder"]);
+  time("reject", "coder", ["reject", task]);
   swarm.okAs("specifier", "claim");
   send("specifier", "coder");
-  time("approve", "coder", ["approve", "_to_coder"]);
+  time("approve", "coder", ["approve", task]);
   swarm.as("specifier", "complete");
   swarm.deliver();
   time("claim a git handoff", "coder", ["claim"]);
@@ -40,7 +40,16 @@ function round(swarm, n, time) {
   time("retry", "coder", ["retry", "--all"]);
   swarm.ok("withdraw", "x.handoff");
   time("board move", "coder", ["board", "move", task, "done"]);
-  for (const args of [["board", "list"], ["board"], ["status"], ["stats"], ["doctor"], ["init"], ["aliases"]])
+  for (const args of [
+    ["board", "list"],
+    ["board"],
+    ["status"],
+    ["stats"],
+    ["doctor"],
+    ["init"],
+    ["prompt"],
+    ["aliases"],
+  ])
     time(args.join(" "), "coder", args);
   time("trace", "coder", ["trace", task]);
   time("completions", "coder", ["completions", "bash"]);

@@ -1,5 +1,6 @@
 import { rmSync, watch } from "node:fs";
 import { addHistory } from "../support/history.ts";
+import { launchable } from "../support/launched.ts";
 import { BINARY, CHECKOUT, ENV, exec, succeeded } from "../support/program.ts";
 import { scratchFolder, until, write } from "../support/scratch.ts";
 import { makeSwarm } from "../support/swarm.ts";
@@ -105,11 +106,12 @@ async function latencies() {
   const tmux = new Tmux(swarm);
   const pane = await tmux.prompt("swarmforge-reviewer");
   swarm.configure({});
-  const wakes = await measure(reviewer, 20, async (n) => {
+  const wakes = await measure(reviewer, 9, async (n) => {
+    // A pane with recent output is first watched for stillness.
+    await Bun.sleep(3000);
     const typed = await latency(swarm, nextChange(`${tmux.folder}/swarmforge-reviewer.log`));
-    await until(() => pane.typed().split("\n").length > n + 1);
+    await until(() => pane.submitted().length > n);
     finish();
-    await Bun.sleep(30);
     return { "submit until the wake's text is in the pane": typed };
   });
   return { ...results, ...wakes };
@@ -128,7 +130,7 @@ async function drain() {
     const daemon = Bun.spawn([BINARY, "daemon"], { cwd: swarm.root, env: ENV });
     await done;
     const ms = performance.now() - started;
-    await Bun.sleep(500);
+    await Bun.sleep(1200);
     daemon.kill();
     await daemon.exited;
     for (const path of swarm.files("reviewer", "inbox/new")) rmSync(path);
@@ -137,14 +139,17 @@ async function drain() {
   return { results, wakes: pane && pane.submitted().length / (runs + 1) };
 }
 
-async function idleDaemon(roles) {
-  const swarm = makeSwarm(Array.from({ length: roles }, (_, n) => `role${n}`));
-  const { pid } = await swarm.daemon();
+async function idleUsage(pid) {
   await Bun.sleep(10_000);
   const [before, seconds] = [usageOf(pid), 30];
   await Bun.sleep(seconds * 1000);
   const after = usageOf(pid);
-  return `Idle daemon, ${roles} roles, over ${seconds} s: ${((after.cpuMs - before.cpuMs) / seconds / 10).toFixed(3)}% CPU, ${figure(after.megabytes)} MB resident.`;
+  return `over ${seconds} s, ${((after.cpuMs - before.cpuMs) / seconds / 10).toFixed(3)}% CPU, ${figure(after.megabytes)} MB resident.`;
+}
+
+async function idleDaemon(roles) {
+  const swarm = makeSwarm(Array.from({ length: roles }, (_, n) => `role${n}`));
+  return `Idle daemon, ${roles} roles: ${await idleUsage((await swarm.daemon()).pid)}`;
 }
 
 export async function targets() {
@@ -162,6 +167,21 @@ export async function targets() {
   console.log(`\nWakes per drain: ${drained.wakes ?? "not measured without tmux"}.`);
 }
 
+/** With stand-in agents, which start at once. */
+async function launched() {
+  const swarm = launchable(ROLES, "project");
+  const time = (name) => timed([BINARY, name], swarm.root, { env: swarm.env });
+  const results = await measure(swarm.worktree("coder"), 5, () => ({
+    up: time("up"),
+    again: time("up"),
+    down: time("down"),
+  }));
+  const [up, again, down] = Object.values(results).map(({ ms }) => ms.toFixed(0));
+  const { daemon } = swarm.ok("up", "--json").json;
+  return `With 3 agents: up ${up} ms, up again ${again} ms, down ${down} ms. Idle daemon: ${await idleUsage(daemon)}`;
+}
+
 export async function idle() {
   console.log(`\n${(await Promise.all([3, 64].map(idleDaemon))).join("\n")}`);
+  if (!NO_TMUX) console.log(await launched());
 }
