@@ -12,7 +12,9 @@ export function writableFolders({ root }: Project, worker: Worker): string[] {
   const state = (["locks", "journal", "board", "sessions"] as const).map((name) => statePath(root, name));
   const gitFolder = gitFolderOf(worker.worktree);
   const common = gitFolder && commonFolderOf(gitFolder);
-  const shared = ["objects", "refs", "logs", "reftable"].map((name) => `${common}/${name}`).filter(exists);
+  const shared = ["objects", "refs", "logs", "reftable", "rr-cache", "lfs"]
+    .map((name) => `${common}/${name}`)
+    .filter(exists);
   // The root's index lies in the git folder itself, beside the hooks.
   const git = gitFolder === undefined ? [] : gitFolder === common ? [gitFolder] : [gitFolder, ...shared];
   return [...state, new Mailbox(root).top, ...git];

@@ -74,6 +74,8 @@ test.skipIf(!CAN_MOUNT).each(["basic", "managed"])(
     swarm.handOff("lead", "coder", "t");
     swarm.deliver();
     const cwd = swarm.worktree("coder");
+    // Under the settings on trial, which may have git keep more folders.
+    succeeded(exec(["sh", "-c", "git commit -q --allow-empty -m Earlier"], { cwd }));
     const confined = (writable, ...command) => {
       const opening = [cwd, ...writable].map((folder) => `mkdir -p ${folder} && mount --bind ${folder} ${folder}`);
       const closing = `mount --rbind ${swarm.root} ${swarm.root} && mount -o remount,bind,ro ${swarm.root}`;
