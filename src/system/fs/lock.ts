@@ -20,6 +20,7 @@ export interface Lock {
 const LOCK_SH = 1;
 const LOCK_EX = 2;
 const LOCK_NB = 4;
+const LOCK_UN = 8;
 const F_TLOCK = 2;
 
 const PATIENCE_MS = 30_000;
@@ -84,6 +85,8 @@ export async function withLock<T>(
   try {
     return await action(taken);
   } finally {
+    // Closing is not enough where a child was given the file, and has left a process behind that still has it.
+    flock(taken.fd, LOCK_UN);
     taken.unlock();
   }
 }
