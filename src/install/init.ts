@@ -1,5 +1,5 @@
 import { resolve } from "@std/path";
-import { selfAndAncestors } from "../project/discovery.ts";
+import { checkoutAround } from "../project/discovery.ts";
 import { CONF_PATH, isUpstreamProject, rolePromptPath, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { loadWritableProject, refuseOtherProtocol } from "../project/project.ts";
@@ -47,7 +47,7 @@ function refuseOddPlace(checkout: Checkout): void {
   const refuse = (message: string): never => {
     throw new Failure("environment", "not-a-checkout", `${message} Nothing was written.`);
   };
-  const top = [...selfAndAncestors(root)].find(gitFolderOf);
+  const top = checkoutAround(root);
   if (top !== undefined && top !== root)
     refuse(
       `${root} is a subfolder of the repository at ${top}, and a role's worktree is always a whole repository. Move ${CONF_PATH} there, and run this there.`,

@@ -1,4 +1,4 @@
-import { selfAndAncestors } from "../project/discovery.ts";
+import { checkoutAround } from "../project/discovery.ts";
 import { statePath } from "../project/layout.ts";
 import { readConfig, refuseProblems } from "../project/project.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
@@ -7,7 +7,8 @@ import { readText } from "../system/fs/read.ts";
 import { commonFolderOf, gitFolderOf } from "../system/git/layout.ts";
 
 function excludePath(root: string): string | undefined {
-  const gitFolder = [...selfAndAncestors(root)].map(gitFolderOf).find(Boolean);
+  const top = checkoutAround(root);
+  const gitFolder = top && gitFolderOf(top);
   return gitFolder && `${commonFolderOf(gitFolder)}/info/exclude`;
 }
 

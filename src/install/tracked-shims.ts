@@ -1,9 +1,8 @@
 // Where git tracks upstream's scripts, a shim in their place is a change that `git add -A` would commit, with this
 // machine's path in it, and that a hard reset would undo. Git does neither to a file that it is told to skip.
 
-import { selfAndAncestors } from "../project/discovery.ts";
+import { checkoutAround } from "../project/discovery.ts";
 import type { Environment } from "../system/child.ts";
-import { gitFolderOf } from "../system/git/layout.ts";
 import { askGit } from "../system/git/run.ts";
 import { excludeState, unexclude } from "./settings.ts";
 import { ADDED_SCRIPT, SCRIPT_NAMES, scriptFolders, shimTargets } from "./shims.ts";
@@ -12,7 +11,7 @@ const ADDED_PATTERN = `**/swarmforge/scripts/${ADDED_SCRIPT}`;
 
 function markScripts(folder: string, env: Environment, flag: string, isMeant: (path: string) => boolean): void {
   const checkout = { folder, env };
-  if (![...selfAndAncestors(folder)].some(gitFolderOf)) return;
+  if (!checkoutAround(folder)) return;
   const tracked = askGit(checkout, ["ls-files", "-z", "--", ...Object.keys(SCRIPT_NAMES)]).split("\0");
   const names = tracked.filter((name) => name !== "" && isMeant(`${folder}/${name}`));
   if (names.length > 0) askGit(checkout, ["update-index", flag, "--", ...names]);

@@ -6,7 +6,7 @@ import { Desk } from "../store/desk.ts";
 import { bestEffort } from "../system/failure.ts";
 import { writeDurably } from "../system/fs/durable.ts";
 import { readText } from "../system/fs/read.ts";
-import { oneLine, shellWord } from "../text/wording.ts";
+import { oneLine, shellLine } from "../text/wording.ts";
 
 const lastSetupPath = (root: string): string => `${launchFolder(root)}/last-setup`;
 const setupText = (root: string): string => bestEffort(() => readText(`${root}/${SETUP_PATH}`)) ?? "";
@@ -26,7 +26,7 @@ function difference(title: string, before: string[], after: string[]): string[] 
 export function changesSinceLastUp(root: string, rows: ConfRow[]): string[] {
   const lastSetup = readText(lastSetupPath(root));
   if (lastSetup === undefined) return [];
-  const shown = (command: string[] | undefined): string[] => (command ? [command.map(shellWord).join(" ")] : []);
+  const shown = (command: string[] | undefined): string[] => (command ? [shellLine(command)] : []);
   return [
     ...rows.flatMap((row) =>
       difference(

@@ -10,7 +10,7 @@ import { exists, listNames, realPath } from "../system/fs/read.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
 import type { Checkout } from "../system/git/run.ts";
 import { askGit } from "../system/git/run.ts";
-import { treeStatus } from "../system/git/working-tree.ts";
+import { blobIdOf, treeStatus } from "../system/git/working-tree.ts";
 
 export function linkedWorkers({ root, workers }: Project): Worker[] {
   return [...new Map(workers.map((worker) => [worker.worktree, worker])).values()].filter(
@@ -36,7 +36,7 @@ function hiddenEdits(checkout: Checkout): string[] {
     /(?:^|\0)[a-zS] 100\d+ (\w+) \d\t([^\0]+)/g,
   );
   return [...entries].flatMap(([, blob, path = ""]) =>
-    exists(`${checkout.folder}/${path}`) && askGit(checkout, ["hash-object", "--", path]).trim() !== blob ? path : [],
+    exists(`${checkout.folder}/${path}`) && blobIdOf(checkout, path) !== blob ? path : [],
   );
 }
 

@@ -85,3 +85,8 @@ export function rootOrCheckout(caller: Caller): string {
   }
   return root ?? start;
 }
+
+/** The top of the working tree that `folder` lies in, if any. */
+export function checkoutAround(folder: string): string | undefined {
+  return [...selfAndAncestors(folder)].find(gitFolderOf);
+}

@@ -3,7 +3,7 @@
 
 import { chmodSync } from "node:fs";
 import { relative } from "@std/path";
-import { selfAndAncestors } from "../project/discovery.ts";
+import { checkoutAround } from "../project/discovery.ts";
 import { statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
@@ -70,7 +70,7 @@ function shieldMailbox(project: Project, worker: Worker): void {
 /** Puts the mail and the project's state out of git's reach. It changes nothing where that is so already. */
 export function shieldFromGit(project: Project): void {
   const { root, workers } = project;
-  if (![...selfAndAncestors(root)].some(gitFolderOf)) return;
+  if (!checkoutAround(root)) return;
   const others = (["board", "rejected"] as const).map((name) => statePath(root, name)).filter(exists);
   for (const folder of [statePath(root, "state"), ...others]) makeRepository(folder);
   for (const worker of workers) shieldMailbox(project, worker);

@@ -54,3 +54,7 @@ export interface Problem {
 export function describeProblem({ line, message }: Problem): string {
   return line === undefined ? message : `Line ${line}: ${message}`;
 }
+
+export function shellLine(words: string[]): string {
+  return words.map(shellWord).join(" ");
+}

@@ -1,6 +1,6 @@
 import type { Desk, HookReport } from "../../store/desk.ts";
 import { usageError } from "../../system/failure.ts";
-import { quoted, shellWord } from "../../text/wording.ts";
+import { quoted, shellLine } from "../../text/wording.ts";
 import type { Adapter, HookReply, Launch, LaunchRequest } from "../adapter.ts";
 import { CONVERSATION } from "../adapter.ts";
 import { awaitWake } from "../channel.ts";
@@ -13,7 +13,7 @@ const REWAKE = 2;
 
 function settingsFor({ hookCommand, allowedCommands, writableFolders, protectedPaths }: LaunchRequest): object {
   const hook = (event: string, options: object = {}): object[] => [
-    { hooks: [{ type: "command", command: `exec ${hookCommand(event).map(shellWord).join(" ")}`, ...options }] },
+    { hooks: [{ type: "command", command: `exec ${shellLine(hookCommand(event))}`, ...options }] },
   ];
   const waiting = { asyncRewake: true, timeout: WAIT_SECONDS };
   // Two slashes begin an absolute path, in which these characters would be patterns.

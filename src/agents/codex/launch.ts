@@ -2,7 +2,7 @@
 // server of its own, which the TUI and our bridge both attach to.
 
 import { linesToText } from "../../text/lines.ts";
-import { shellWord } from "../../text/wording.ts";
+import { shellLine, shellWord } from "../../text/wording.ts";
 import type { Launch, LaunchRequest } from "../adapter.ts";
 import { CONVERSATION } from "../adapter.ts";
 import type { Facts } from "./desk-files.ts";
@@ -12,7 +12,6 @@ import { isForServer, optionsOf, setsPermissions, wordsOf, worksRemotely } from 
 import { settingsFor } from "./settings.ts";
 
 const SCRIPT = "attach";
-const line = (words: string[]): string => words.map(shellWord).join(" ");
 
 /** With its server inside it, which no bridge can reach. */
 function standalone(options: Option[], flags: string[]): string[] {
@@ -28,14 +27,14 @@ function attachScript({ desk, worker, hookCommand }: LaunchRequest, options: Opt
   return linesToText([
     "# Starts this worker's own server, and then Codex attached to it. Codex runs by itself if the server cannot.",
     `rm -f ${socket}`,
-    `${line(server)} </dev/null >>${shellWord(desk.path("background.log"))} 2>&1 &`,
+    `${shellLine(server)} </dev/null >>${shellWord(desk.path("background.log"))} 2>&1 &`,
     `until [ -S ${socket} ]; do`,
-    `  kill -0 $! 2>/dev/null || exec ${line(standalone(options, flags))}`,
+    `  kill -0 $! 2>/dev/null || exec ${shellLine(standalone(options, flags))}`,
     "  sleep 0.05",
     "done",
-    `if [ -z "$1" ]; then set -- ${line(wordsOf(options))}; else set -- resume "$1" ${line(wordsOf(resumed))}; fi`,
+    `if [ -z "$1" ]; then set -- ${shellLine(wordsOf(options))}; else set -- resume "$1" ${shellLine(wordsOf(resumed))}; fi`,
     // An attached TUI asks for trust only in a folder that it is given, and then even if the root's trust covers that.
-    `${line(hookCommand("trusted"))} || set -- "$@" --cd ${shellWord(worker.worktree)}`,
+    `${shellLine(hookCommand("trusted"))} || set -- "$@" --cd ${shellWord(worker.worktree)}`,
     `exec codex "$@" --remote ${shellWord(address)}`,
   ]);
 }

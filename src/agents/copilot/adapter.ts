@@ -1,7 +1,7 @@
 import type { Desk } from "../../store/desk.ts";
 import { usageError } from "../../system/failure.ts";
 import { readText } from "../../system/fs/read.ts";
-import { quoted, shellWord } from "../../text/wording.ts";
+import { quoted, shellLine } from "../../text/wording.ts";
 import type { Adapter, HookReply, Launch, LaunchRequest } from "../adapter.ts";
 import { CONVERSATION } from "../adapter.ts";
 import { wakeAtTurnEnd } from "../channel.ts";
@@ -25,7 +25,7 @@ const WITH_INSTRUCTIONS = `export ${FOLDERS}="\${${FOLDERS}:+$${FOLDERS},}$0"; e
 
 function hooksFor({ args, hookCommand }: LaunchRequest): object {
   const hook = (event: string, matcher?: string): object[] => [
-    { type: "command", bash: `exec ${hookCommand(event).map(shellWord).join(" ")}`, matcher },
+    { type: "command", bash: `exec ${shellLine(hookCommand(event))}`, matcher },
   ];
   // A hook's question is asked whatever the flags say.
   const isUnguarded = args.some((arg) => /^--(yolo|allow-all|allow-all-tools)$/.test(arg));

@@ -5,7 +5,7 @@ import { relative } from "@std/path";
 import type { Desk } from "../../store/desk.ts";
 import { usageError } from "../../system/failure.ts";
 import { linesToText } from "../../text/lines.ts";
-import { quoted, shellWord } from "../../text/wording.ts";
+import { quoted, shellLine } from "../../text/wording.ts";
 import type { Adapter, HookReply, Launch, LaunchRequest } from "../adapter.ts";
 import { CONVERSATION } from "../adapter.ts";
 import { wakeAtTurnEnd } from "../channel.ts";
@@ -32,14 +32,13 @@ function launch(request: LaunchRequest): Launch {
   if (args.some((arg) => /^(-r|--resume|--session-id|--session-file)(=|$)/.test(arg)))
     return { command: ["gemini", first, ...flags], files };
 
-  const line = (words: string[]): string => words.map(shellWord).join(" ");
   const session = linesToText([
     "# Begins a session, or continues it if it exists: after a crash, or when Gemini restarts itself once it is trusted.",
-    `id=$(printf '{"session_id":"%s"}' "$1" | ${line(hookCommand("session"))}) || exit`,
-    `gemini --session-id "$id" ${line([first, ...flags])}`,
+    `id=$(printf '{"session_id":"%s"}' "$1" | ${shellLine(hookCommand("session"))}) || exit`,
+    `gemini --session-id "$id" ${shellLine([first, ...flags])}`,
     "code=$?",
     `[ $code = ${INPUT_ERROR} ] || exit $code`,
-    `exec gemini --resume "$id" ${line(flags)}`,
+    `exec gemini --resume "$id" ${shellLine(flags)}`,
   ]);
   const command = ["/bin/sh", desk.path("session")];
   return { command, resume: [...command, CONVERSATION], files: { ...files, session } };

@@ -1,7 +1,7 @@
 import { pathToFileURL } from "node:url";
 import type { Desk } from "../../store/desk.ts";
 import { bestEffort, usageError } from "../../system/failure.ts";
-import { quoted, shellWord } from "../../text/wording.ts";
+import { quoted, shellLine } from "../../text/wording.ts";
 import type { Adapter, HookReply, Launch, LaunchRequest } from "../adapter.ts";
 import { CONVERSATION } from "../adapter.ts";
 import { awaitWake } from "../channel.ts";
@@ -24,7 +24,7 @@ function configWith(desk: Desk, { instructions, plugin, ...rest }: Record<string
 function withInlineConfig({ env, hookCommand }: LaunchRequest): string[] {
   if (!bestEffort(() => JSON.parse(env.OPENCODE_CONFIG_CONTENT || "{}")))
     throw usageError("OPENCODE_CONFIG_CONTENT is not plain JSON. Make it so, or unset OPENCODE_CONFIG.");
-  const merged = `$(printf %s "$OPENCODE_CONFIG_CONTENT" | ${hookCommand("config").map(shellWord).join(" ")})`;
+  const merged = `$(printf %s "$OPENCODE_CONFIG_CONTENT" | ${shellLine(hookCommand("config"))})`;
   return ["/bin/sh", "-c", `OPENCODE_CONFIG_CONTENT=${merged} && export OPENCODE_CONFIG_CONTENT && exec "$0" "$@"`];
 }
 

@@ -1,6 +1,6 @@
 import { dirname } from "@std/path";
 import type { CallerContext } from "../../project/context.ts";
-import { selfAndAncestors } from "../../project/discovery.ts";
+import { checkoutAround } from "../../project/discovery.ts";
 import { isCommitHash } from "../../protocol/fields.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { lstatIfAny, realPath, statOf } from "../../system/fs/read.ts";
@@ -18,7 +18,7 @@ const SWARM_FILES = /^(\.swarmforge|\.worktrees|swarmforge|tasks|tmp)\//;
 
 /** An agent that has made itself another worktree has its commits there, and the worker's HEAD lacks them. */
 export function strayWorktreeProblems({ project, worker, folder }: CallerContext): string[] {
-  const top = [...selfAndAncestors(folder)].find(gitFolderOf);
+  const top = checkoutAround(folder);
   if (top === undefined || top === project.root || top === worker.worktree) return [];
   if (project.workers.some(({ worktree }) => realPath(worktree) === top)) return [];
   const [theirs, ours] = [top, project.root]

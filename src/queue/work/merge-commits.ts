@@ -10,8 +10,14 @@ import type { LocatedCommit } from "../../system/git/commits.ts";
 import { changedFiles, commitsLackingFrom, locateCommit, missingCommits } from "../../system/git/commits.ts";
 import { gitFolderOf, isMidMerge, mayHaveConflicts } from "../../system/git/layout.ts";
 import type { Checkout } from "../../system/git/run.ts";
-import { askGit, changeOrFail, changeWithGit } from "../../system/git/run.ts";
-import { hasStagedChanges, ignoredFiles, unfinishedOperation, unmergedFiles } from "../../system/git/working-tree.ts";
+import { changeOrFail, changeWithGit } from "../../system/git/run.ts";
+import {
+  blobIdOf,
+  hasStagedChanges,
+  ignoredFiles,
+  unfinishedOperation,
+  unmergedFiles,
+} from "../../system/git/working-tree.ts";
 import { firstFew } from "../../text/wording.ts";
 import { keepingSubmodules } from "./submodules.ts";
 
@@ -77,9 +83,7 @@ function endangeredFiles(checkout: Checkout, { hash, base }: LocatedCommit): str
   ];
   const blobs = new Map(added.map(({ path, blob }) => [path, blob]));
   const isSame = (path: string): boolean =>
-    blobs.has(path) &&
-    kindOf(path)?.isFile() === true &&
-    askGit(checkout, ["hash-object", "--", path]).trim() === blobs.get(path);
+    blobs.has(path) && kindOf(path)?.isFile() === true && blobIdOf(checkout, path) === blobs.get(path);
   return ignoredFiles(checkout, inTheWay).filter((path) => !isSame(path));
 }
 

@@ -79,3 +79,8 @@ export function unfinishedOperation(checkout: Checkout): Operation | undefined {
   const absent = missingCommits(checkout, ["CHERRY_PICK_HEAD", "REVERT_HEAD"]);
   return !absent.includes("CHERRY_PICK_HEAD") ? "cherry-pick" : absent.includes("REVERT_HEAD") ? undefined : "revert";
 }
+
+/** The id that git would give the file as it is now. */
+export function blobIdOf(checkout: Checkout, path: string): string {
+  return askGit(checkout, ["hash-object", "--", path]).trim();
+}
