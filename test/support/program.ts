@@ -33,6 +33,10 @@ export const ENV = {
   GIT_CONFIG_GLOBAL: process.env.SWARMFORGE_TEST_GITCONFIG ?? "/dev/null",
   GIT_DEFAULT_REF_FORMAT: process.env.SWARMFORGE_TEST_REFS ?? "files",
   GIT_CONFIG_NOSYSTEM: "1",
+  // A commit would leave git's upkeep running in the background, changing files while a test compares them.
+  GIT_CONFIG_COUNT: "1",
+  GIT_CONFIG_KEY_0: "maintenance.auto",
+  GIT_CONFIG_VALUE_0: "false",
   GIT_AUTHOR_NAME: "Test",
   GIT_AUTHOR_EMAIL: "test@example.com",
   GIT_COMMITTER_NAME: "Test",
