@@ -3,8 +3,9 @@
 import { actingWorker } from "../project/acting-worker.ts";
 import type { CallerContext, Context } from "../project/context.ts";
 import type { Caller } from "../project/discovery.ts";
-import { requireRoot, rootOrCheckout } from "../project/discovery.ts";
+import { findRoot, requireRoot, rootOrCheckout } from "../project/discovery.ts";
 import { loadProject, loadWritableProject } from "../project/project.ts";
+import { bestEffort } from "../system/failure.ts";
 import type { Checkout } from "../system/git/run.ts";
 
 export function openToRead(caller: Caller): Context {
@@ -19,7 +20,12 @@ export function openToChange(caller: Caller): Context {
 
 export function openAsWorker(caller: Caller): CallerContext {
   const context = openToChange(caller);
-  return { ...context, worker: actingWorker(context.project, caller), folder: caller.folder };
+  const { project } = context;
+  const worker = actingWorker(project, caller);
+  const needsRoot = caller.root !== undefined && findRoot(caller.folder, false) !== project.root;
+  const needsRole = caller.role && bestEffort(() => actingWorker(project, { ...caller, role: undefined })) !== worker;
+  const identity = [...(needsRoot ? ["--root", project.root] : []), ...(needsRole ? ["--role", worker.name] : [])];
+  return { ...context, worker, folder: caller.folder, identity };
 }
 
 /** For what also works before there is a project: the root, or else the folder that would become it. */

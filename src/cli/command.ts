@@ -1,6 +1,11 @@
 import type { Caller } from "../project/discovery.ts";
 
+/** The names that completions offer for a value. */
+export const OFFERS = ["roles", "tasks"] as const;
+export type Offers = (typeof OFFERS)[number];
+
 export interface Flag {
+  offers?: Offers;
   type: "string" | "boolean";
   description: string;
   valueHint?: string;
@@ -15,6 +20,7 @@ export const COMMON_FLAGS = {
   role: {
     type: "string",
     valueHint: "NAME",
+    offers: "roles",
     description: "The role; by default SWARMFORGE_ROLE, else this worktree's",
   },
   json: { type: "boolean", description: "Print one JSON document, errors included" },
@@ -50,14 +56,19 @@ export interface CommandSpec<Flags extends Record<string, Flag>> {
   operands: [least: number, most: number];
   /** What completions offer for the first operand. */
   words?: readonly string[];
+  /** What they offer for the other operands. */
+  offers?: Offers;
   /** It may give an exit code, where that is part of the answer rather than a failure. */
   run(call: Call<Flags>): Promise<number | undefined> | Promise<void> | void;
 }
 
 export type Command = Omit<CommandSpec<Record<string, Flag>>, "run"> & Pick<CommandSpec<Record<never, Flag>>, "run">;
+/** Whom a command is for. */
+export type Group = "agents" | "operator" | "upstream";
+
 export type Catalog = Record<
   string,
-  { summary: string; isOperators?: boolean; load: () => Promise<{ default: Command }> }
+  { summary: string; group: Group; isOperators?: boolean; load: () => Promise<{ default: Command }> }
 >;
 
 export function command<const Flags extends Record<string, Flag>>(spec: CommandSpec<Flags>): Command {

@@ -1,6 +1,6 @@
 import manifest from "../../package.json" with { type: "json" };
 import { CATALOG } from "./catalog.ts";
-import type { Command, CommonValues, Flag } from "./command.ts";
+import type { Command, CommonValues, Flag, Group } from "./command.ts";
 import { reply } from "./reply.ts";
 
 /** Set by scripts/build. */
@@ -19,16 +19,28 @@ function columns(rows: [string, string][]): string[] {
   return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`);
 }
 
+const HEADINGS: Record<Group, string> = {
+  agents: "For agents:",
+  operator: "For the operator:",
+  upstream: "For upstream's scripts:",
+};
+
 export function overview(): string[] {
+  const entries = Object.entries(CATALOG);
+  const rows = columns(entries.map(([name, { summary }]) => [name, summary]));
+  const groups = Object.entries(HEADINGS).flatMap(([group, heading]) => [
+    heading,
+    ...rows.filter((_, index) => entries[index]?.[1].group === group),
+    "",
+  ]);
   return [
     `swarmforge: ${manifest.description.toLowerCase()}`,
     "",
     "Usage: swarmforge COMMAND [--root DIR] [--role NAME] [--json] [--help]",
     "",
-    ...columns(Object.entries(CATALOG).map(([name, { summary }]) => [name, summary])),
-    "",
+    ...groups,
     "Example:",
-    "  swarmforge init planner coder reviewer && swarmforge daemon --detach",
+    "  swarmforge init planner coder reviewer && swarmforge up",
     "",
     "Exit codes: 0 done; 1 usage or environment; 2 invalid draft or refused state.",
   ];

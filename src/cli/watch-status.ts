@@ -1,7 +1,7 @@
 import { openToRead } from "../app/open.ts";
 import type { Caller } from "../project/discovery.ts";
 import { statePath } from "../project/layout.ts";
-import { mailFolders } from "../project/mailbox.ts";
+import { changingFolders } from "../project/project.ts";
 import { isBatchName, isHandoffName } from "../protocol/names.ts";
 import { readStatus, type Status } from "../report/status/status.ts";
 import { sleep } from "../system/clock.ts";
@@ -10,7 +10,7 @@ import { linesToText } from "../text/lines.ts";
 import type { CommonValues } from "./command.ts";
 import { print } from "./reply.ts";
 import { statusLines } from "./views/status.ts";
-import { onTerminal, paint } from "./views/terminal.ts";
+import { onTerminal, screenHeight } from "./views/terminal.ts";
 
 const REDRAW_MS = 1000;
 const SETTLE_MS = 50;
@@ -21,25 +21,20 @@ function essence({ at, daemon, stalls, ...rest }: Status): string {
 }
 
 /** A terminal is redrawn in place, so that ages tick. A pipe gets a new status only when something has happened. */
-export async function watchStatus(flags: CommonValues, caller: Caller): Promise<never> {
-  const watch = new FolderWatch((name) => isHandoffName(name) || isBatchName(name) || name === "handoffd.pid");
+export async function watchStatus(flags: CommonValues, caller: Caller, height: () => number): Promise<never> {
+  const watch = new FolderWatch(
+    (name) => isHandoffName(name) || isBatchName(name) || /^(handoffd\.pid|tasks\.tsv|records\.json)$/.test(name),
+  );
   for (let shown = ""; ; ) {
     const context = openToRead(caller);
-    const { root, mailboxes } = context.project;
-    const names = mailFolders(({ isLive, state }) => isLive || state === "failed");
-    watch.arm([
-      ...names.flatMap((name) => mailboxes.map((mailbox) => mailbox.folder(name))),
-      statePath(root, "daemon"),
-    ]);
-    const status = await readStatus(context);
+    watch.arm([...changingFolders(context.project), statePath(context.project.root, "daemon")]);
+    const status = await readStatus(context, flags.role);
     if (onTerminal && !flags.json) {
-      const lines = [...statusLines(status), "", paint("dim", "Ctrl-C ends this.")].slice(
-        0,
-        Math.max((process.stdout.rows || 24) - 1, 1),
-      );
-      print(`\x1b[H${lines.map((line) => `\x1b[K${line}\n`).join("")}\x1b[J`, true);
+      // A line that wrapped would scroll the screen, so wrapping is off while it is drawn.
+      const lines = statusLines(status, screenHeight() - 1).map((line) => `\x1b[K${line}\n`);
+      print(`\x1b[?7l\x1b[H${lines.join("")}\x1b[J\x1b[?7h`, true);
     } else if (essence(status) !== shown) {
-      print(flags.json ? `${JSON.stringify(status)}\n` : linesToText([...statusLines(status), ""]));
+      print(flags.json ? `${JSON.stringify(status)}\n` : linesToText([...statusLines(status, height()), ""]));
       shown = essence(status);
     }
     await watch.changed(REDRAW_MS);

@@ -13,6 +13,7 @@ import { Guard } from "./services/guard.ts";
 import { Lookout } from "./services/lookout.ts";
 import { Presence } from "./services/presence.ts";
 import { Supervisor } from "./services/supervisor.ts";
+import { TaskKeeper } from "./services/task-keeper.ts";
 
 /** Runs the services until the context's signal, a stop file, or the end of the project. */
 export async function runDaemon({ project, env, signal }: Context, echo: Echo | undefined): Promise<void> {
@@ -40,7 +41,17 @@ export async function runDaemon({ project, env, signal }: Context, echo: Echo | 
   const lookout = new Lookout(context, log, watch, [waker, supervisor, presence]);
   log.afterFlush = () => [presence, alerter].forEach(({ bell }) => void bell.ring());
   // The courier is watching before the pid file says that the daemon is ready.
-  const services: Service[] = [new Guard(context), courier, presence, waker, lookout, supervisor, alerter, archiver];
+  const services: Service[] = [
+    new Guard(context),
+    courier,
+    presence,
+    waker,
+    lookout,
+    supervisor,
+    alerter,
+    archiver,
+    new TaskKeeper(context, log),
+  ];
 
   log.write("started");
   try {

@@ -9,6 +9,7 @@ import { makeFolder } from "../system/fs/durable.ts";
 import type { Echo } from "./log.ts";
 import { openPostOffice } from "./post-office.ts";
 import { Guard } from "./services/guard.ts";
+import { TaskKeeper } from "./services/task-keeper.ts";
 
 /** A file that is still growing after this long is left for the next run. */
 const PATIENCE_MS = 60_000;
@@ -35,6 +36,11 @@ export async function runOnce(context: Context, echo: Echo | undefined): Promise
   };
 
   await untilStill(() => courier.catchUp(project));
+  const keeper = new TaskKeeper(() => context, log);
+  keeper.lockPatienceMs = PATIENCE_MS;
+  const keep = (): Promise<void> =>
+    keeper.turn().catch((error) => log.trouble("error", keeper.name, errorMessage(error)));
+  await keep();
   // Later mail is left alone, or a busy swarm would keep this running for ever.
   const present = new Set(scanOutboxes(project.mailboxes).offers.map(({ path }) => path));
   await untilStill(() => courier.drain((path) => present.has(path)));

@@ -2,9 +2,12 @@ import { lstatSync } from "node:fs";
 import type { Project } from "../project/project.ts";
 import { findNamed } from "../protocol/formats/roles-tsv.ts";
 import { isHandoffName } from "../protocol/names.ts";
+import { Tasks } from "../protocol/tasks/tasks.ts";
 import { readLiveState } from "../report/status/live-state.ts";
 import { findStalls } from "../report/status/stalls.ts";
+import { readTaskReport } from "../report/status/task-state.ts";
 import { pathsInFlux } from "../store/journal/journal.ts";
+import { readTasks } from "../store/tasks.ts";
 import { sleep } from "../system/clock.ts";
 import { bestEffort } from "../system/failure.ts";
 import { STILL_MS } from "../system/fs/stillness.ts";
@@ -43,17 +46,24 @@ async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Exa
   const inFlux = bestEffort(() => pathsInFlux(root)) ?? new Set();
   const tree = checkTree(project, snapshot, live.daemon);
   const explained = new Set(tree.map(({ path }) => path));
+  const tasks = bestEffort(() => readTasks(root)) ?? new Tasks([], () => undefined);
   const mail = [
     ...snapshot.unreadable.filter(({ path }) => !explained.has(path)),
     ...snapshot.entries.flatMap(({ findings }) => findings ?? []),
     ...copies,
     ...askingGit(() => checkCommits(context, snapshot, new Set(copies.map(({ path }) => path)))),
-    ...checkBoard(project, snapshot),
-    ...checkTrails(project, snapshot),
+    ...checkBoard(project, snapshot, tasks),
+    ...checkTrails(project, snapshot, tasks),
     ...tree,
     ...askingGit(() => checkPhantoms(context)),
   ];
-  const stalls = findStalls(live).map(({ code, role, path, message, fix, idle }) =>
+  const isExplained = [...ofGit, ...mail].some(({ code }) =>
+    ["git-failed", "unreadable", "board-row-broken"].includes(code),
+  );
+  const ofTasks = (await readTaskReport(context, live, true)).stalls.filter(
+    ({ code }) => code !== "unreadable" || !isExplained,
+  );
+  const stalls = [...findStalls(live), ...ofTasks].map(({ code, role, path, message, fix, idle }) =>
     finding(code, path, message, {
       fix,
       worker: findNamed(project.workers, role),

@@ -19,7 +19,7 @@ import { withLock } from "../system/fs/lock.ts";
 import { nameOf } from "../system/fs/paths.ts";
 import { exists, isFolder, readText, statOf } from "../system/fs/read.ts";
 import type { Checkout } from "../system/git/run.ts";
-import { recordProfile } from "./settings.ts";
+import { recordSettings } from "./settings.ts";
 import { ADDED_SCRIPT, EXECUTABLE, SCRIPT_NAMES, scriptFolders, shimTargets, shimText } from "./shims.ts";
 import { hideShims, unhideScripts } from "./tracked-shims.ts";
 
@@ -80,7 +80,7 @@ export async function install(checkout: Checkout, wanted: ProfileName | undefine
     if (!dryRun) {
       hideShims(root, worktrees, env, true);
       if (!config.profile) writeDurably(profileMark(root), "");
-      recordProfile(root, profile);
+      recordSettings(root, { profile });
     }
     return { changes: placeShims(root, scriptFolders(root, worktrees), dryRun), profile, upstreamDaemon, notices: [] };
   });
@@ -161,7 +161,7 @@ function restoreScripts(root: string, folders: string[], dryRun: boolean): FileC
 
 function forgetInstall(root: string, folders: string[]): void {
   if (exists(profileMark(root)) && bestEffort(() => readConfig(root).problems.length) === 0) {
-    recordProfile(root, undefined);
+    recordSettings(root, { profile: undefined });
     if (Object.keys(readConfig(root).config).length === 0) removeDurably(statePath(root, "config"));
     removeDurably(profileMark(root));
   }

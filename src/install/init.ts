@@ -2,7 +2,7 @@ import { resolve } from "@std/path";
 import { checkoutAround } from "../project/discovery.ts";
 import { CONF_PATH, isUpstreamProject, rolePromptPath, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import { loadWritableProject, refuseOtherProtocol } from "../project/project.ts";
+import { loadWritableProject, readConfig, refuseOtherProtocol } from "../project/project.ts";
 import { branchOf, livesInRoot, renderRoles } from "../protocol/formats/roles-tsv.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
 import { withQueue } from "../store/locks.ts";
@@ -16,7 +16,7 @@ import { askGit, tryGit } from "../system/git/run.ts";
 import { findProgram } from "../system/programs.ts";
 import { hasControlCharacter, quoted } from "../text/wording.ts";
 import { planRoles } from "./plan-roles.ts";
-import { excludeState, recordProfile } from "./settings.ts";
+import { excludeState, recordSettings } from "./settings.ts";
 import { runSetups, setupDuePath } from "./setup-script.ts";
 import { addWorktree, mergeFolders, strandedMailboxOf } from "./worktree.ts";
 
@@ -100,7 +100,10 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<In
   if (conf !== undefined) files.unshift({ path: CONF_PATH, text: conf });
   for (const { path, text } of files) writeDurably(realPath(`${root}/${path}`), text);
   if (options.tmuxSocket) writeDurably(statePath(root, "socket"), `${options.tmuxSocket}\n`);
-  if (options.profile) recordProfile(root, options.profile);
+  if (options.profile) recordSettings(root, { profile: options.profile });
+  // Upstream's rule lets a handoff to two recipients through.
+  const isGated = !existing && !isUpstreamProject(root) && rows.some(({ name }) => name === "specifier");
+  if (isGated && !readConfig(root).config.approval) recordSettings(root, { approval: { after: ["specifier"] } });
   if (renderRoles(rows) !== renderRoles(existing?.rows ?? []))
     writeDurably(statePath(root, "roles"), renderRoles(rows));
 

@@ -1,7 +1,7 @@
 import { checkoutAround } from "../project/discovery.ts";
 import { statePath } from "../project/layout.ts";
 import { readConfig, refuseProblems } from "../project/project.ts";
-import type { ProfileName } from "../protocol/profiles.ts";
+import type { Config } from "../protocol/formats/config-json.ts";
 import { writeDurably } from "../system/fs/durable.ts";
 import { readText } from "../system/fs/read.ts";
 import { commonFolderOf, gitFolderOf } from "../system/git/layout.ts";
@@ -28,9 +28,11 @@ export function excludeState(root: string, more: string[] = []): void {
     writeDurably(path, `${text}${text === "" || text.endsWith("\n") ? "" : "\n"}${missing.join("\n")}\n`);
 }
 
-export function recordProfile(root: string, profile: ProfileName | undefined): void {
+/** Sets keys of config.json, and keeps the others. */
+export function recordSettings(root: string, settings: Config): void {
   const path = statePath(root, "config");
   const { config, problems } = readConfig(root);
   refuseProblems(path, problems);
-  if (config.profile !== profile) writeDurably(path, `${JSON.stringify({ ...config, profile }, null, 2)}\n`);
+  const text = JSON.stringify({ ...config, ...settings }, null, 2);
+  if (text !== JSON.stringify(config, null, 2)) writeDurably(path, `${text}\n`);
 }

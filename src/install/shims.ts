@@ -1,4 +1,4 @@
-import { scriptsFolder } from "../project/layout.ts";
+import { SHIM_VARIABLE, scriptsFolder } from "../project/layout.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
 import { writeDurably } from "../system/fs/durable.ts";
@@ -41,7 +41,8 @@ export function commandFor(script: string | undefined, quote: (word: string) => 
 }
 
 export function shimText(script: string | undefined, profile?: ProfileName): string {
-  const setting = profile ? `export SWARMFORGE_PROFILE=${profile}\n` : "";
+  const variables = [...(script ? [`${SHIM_VARIABLE}=1`] : []), ...(profile ? [`SWARMFORGE_PROFILE=${profile}`] : [])];
+  const setting = variables.map((variable) => `export ${variable}\n`).join("");
   // The binary would obey these, which an agent that works on a Bun project may have set.
   return `${HEAD}${JSON.stringify(selfCommand())}\nunset BUN_OPTIONS BUN_BE_BUN\n${setting}exec ${commandFor(script)} "$@"\n`;
 }

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { dirname } from "@std/path";
-import { COMMIT_DIGITS } from "../protocol/fields.ts";
+import { shortHash } from "../protocol/fields.ts";
 import { freeInboxPath } from "../store/mail/free-paths.ts";
 import { Failure } from "../system/failure.ts";
 import { moveDurably, removeDurably, writeDurably } from "../system/fs/durable.ts";
@@ -24,7 +24,7 @@ function isOthers(record: string): boolean {
 async function keepDetachedWork(root: Checkout, name: string): Promise<string[]> {
   const head = resolveCommit(root, `worktrees/${name}/HEAD`);
   if (!head || askGit(root, ["rev-list", "-1", head, "--not", "--branches", "--tags", "--remotes"]) === "") return [];
-  const branch = `rescued/${head.slice(0, COMMIT_DIGITS)}`;
+  const branch = `rescued/${shortHash(head)}`;
   await changeOrFail(root, ["branch", "--no-track", branch, head]);
   return [`The lost worktree ${name} had commits on no branch. They are kept on ${branch}.`];
 }

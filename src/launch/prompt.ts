@@ -1,35 +1,25 @@
 // What an agent is told at its start: the protocol, then its role.
 
-import { CONSTITUTION_PATH, rolePromptPath } from "../project/layout.ts";
+import { CONSTITUTION_PATH, isUpstreamProject, rolePromptPath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
 import { exists, readText } from "../system/fs/read.ts";
 import { linesToText } from "../text/lines.ts";
 
-function protocolLines({ roles, pipeline, profile }: Project, { role }: Worker): string[] {
-  const finishedBy = pipeline.last?.name;
+function protocolLines(project: Project, { role }: Worker): string[] {
+  const { root, roles, pipeline } = project;
+  // Beside upstream's scripts, claim prints what they print.
+  const steps = isUpstreamProject(root)
+    ? `First run any merge_and_process line of the PAYLOAD. Do your part, commit, and run \`swarmforge submit --to ${pipeline.next(role).name} --task TASK_NAME\`, unless the work has no TASK_NAME or comes back finished. Then run \`swarmforge complete\`, unless submit has printed COMPLETED.`
+    : "Run each FIRST: command, do your part, commit, then run each THEN: command. Stop at a refusal or AUDIT_REQUIRED, and do what it says.";
   return [
-    `You are ${role.name}, one role in a pipeline of agents: ${roles.map(({ name }) => name).join(", then ")}.`,
-    "Work in the folder that you were started in, and run each command below by itself, as it stands.",
-    "",
-    "You get your work by running `swarmforge claim`. Wait until you are told that there is mail.",
-    "- NO_TASK: stop. You will be told when there is more.",
-    '- TASK: or BATCH: is your work. "Your role and constitution" is this prompt.',
-    profile.claim.merges
-      ? "- Any commit that its PAYLOAD names has been merged for you."
-      : "- Where a PAYLOAD has a line `merge_and_process SENDER COMMIT`, first run `swarmforge merge SENDER COMMIT`.",
-    `If the work has a TASK_NAME, do your part, commit, and run \`swarmforge submit --to ${pipeline.next(role).name} --task TASK_NAME\`.`,
+    `You are ${role.name} in a pipeline of agents: ${roles.map(({ name }) => name).join(", then ")}. This prompt is "your role and constitution".`,
+    "When you are told of mail, or see MAIL_WAITING, run `swarmforge claim` in this folder. TASK: or BATCH:, from any command, is your work. At NO_TASK, stop.",
+    `${steps} Run each command by itself, as it stands.`,
     ...(role === pipeline.first
-      ? [`A git_handoff FROM ${finishedBy} is finished work: only merge it, and hand nothing on.`]
-      : []),
-    ...(profile.send.propagates
-      ? ['Hand nothing on for a PAYLOAD that says "The inbound tree is the structure".']
-      : []),
-    "Hand nothing on for work without a TASK_NAME.",
-    "Then run `swarmforge complete`, unless submit has printed COMPLETED.",
-    "If a command prints TASK: or BATCH:, that is your next work. If it prints MAIL_WAITING, claim again.",
-    "If a command prints AUDIT_REQUIRED or an error, do what it says.",
-    'To tell a role something, in up to 80 characters: `swarmforge submit --to ROLE --message "TEXT"`.',
+      ? []
+      : ['If the work before yours is faulty, send it back instead: `swarmforge return --message "WHAT TO MEND"`.']),
+    'To tell a role something: `swarmforge submit --to ROLE --message "TEXT"`.',
   ];
 }
 

@@ -1,5 +1,6 @@
 import type { Environment } from "../system/child.ts";
 import type { Checkout } from "../system/git/run.ts";
+import { isUpstreamProject, SHIM_VARIABLE } from "./layout.ts";
 import type { Project } from "./project.ts";
 import type { Worker } from "./roles.ts";
 
@@ -19,6 +20,13 @@ export interface WorkerContext extends Context {
 export interface CallerContext extends WorkerContext {
   /** Where the caller stands. */
   folder: string;
+  /** Those of the caller's `--root` and `--role` that a command of its own would need too. */
+  identity: string[];
+}
+
+/** Whether the caller knows the protocol from upstream's prompts, and so must see upstream's output. */
+export function speaksUpstream({ project, env }: Context): boolean {
+  return Boolean(env[SHIM_VARIABLE]) || isUpstreamProject(project.root);
 }
 
 export function rootCheckout({ project, env }: Context): Checkout {

@@ -22,6 +22,9 @@ const PROJECT_FILES = {
   board: "/board",
   cards: "/board/tasks.tsv",
   cardsLock: "/board/tasks.lock",
+  records: "/board/records.json",
+  archive: "/archive/pruned.jsonl.gz",
+  archiveIndex: "/archive/index",
   rejected: "/rejected-tasks",
   notify: "/notify",
   sessions: "/sessions",
@@ -44,6 +47,9 @@ export const rolePromptPath = (role: string): string => `swarmforge/roles/${role
 export function isForgeHost(root: string): boolean {
   return exists(`${root}/packs`) && (exists(`${root}/projects`) || exists(scriptsFolder(root)));
 }
+
+/** Set by the shims. */
+export const SHIM_VARIABLE = "SWARMFORGE_SHIM";
 
 export function isUpstreamProject(root: string): boolean {
   return exists(scriptsFolder(root)) || exists(`${root}/${CONSTITUTION_PATH}`);

@@ -1,4 +1,5 @@
 import { isBatchName, isHandoffName } from "../protocol/names.ts";
+import { folderOf, nameOf } from "../system/fs/paths.ts";
 import { statePath } from "./layout.ts";
 
 export type MailState =
@@ -98,6 +99,14 @@ export class Mailbox {
   get sequenceLock(): string {
     return `${this.top}/sequence.lock`;
   }
+}
+
+/** What lying in that folder means, whether or not it is still there. */
+export function placeAt(folder: string): Place | undefined {
+  const mailbox = new Mailbox(folder.slice(0, folder.lastIndexOf("/.swarmforge/")));
+  const places = [...mailFolders().map((name) => mailbox.place(name)), rejectedPlace(mailbox)];
+  const outer = places.find((place) => place.folder === folderOf(folder));
+  return places.find((place) => place.folder === folder) ?? (outer && innerPlace(outer, nameOf(folder)));
 }
 
 /** Rejected originals lie outside the mailboxes, in a folder for each task, where upstream's dashboard keeps them. */

@@ -2,13 +2,13 @@ import type { Role } from "./roles.ts";
 
 /** The order of the roles, and what follows from it. */
 export class Pipeline {
-  constructor(private readonly roles: Role[]) {}
+  constructor(readonly roles: Role[]) {}
 
   get first(): Role | undefined {
     return this.roles[0];
   }
 
-  /** Its git handoffs finish a task. */
+  /** Only it can finish a task. */
   get last(): Role | undefined {
     return this.roles.at(-1);
   }
@@ -22,14 +22,19 @@ export class Pipeline {
     return this.masters[0];
   }
 
-  /** Whom `role` hands its work to. The last role hands it back to the first, to be merged. */
+  /** Whom `role` hands its work to. The last role hands it to the master, to be merged into the root's branch. */
   next(role: Role): Role {
-    return this.roles[this.roles.indexOf(role) + 1] ?? this.first ?? role;
+    return this.roles[this.roles.indexOf(role) + 1] ?? this.master ?? this.first ?? role;
+  }
+
+  /** The roles to which `role` can return a task, the nearest last. */
+  before(role: Role): Role[] {
+    return this.roles.slice(0, this.roles.indexOf(role));
   }
 
   /** Who gets a non-forwarding copy of each git handoff that `sender` sends. */
   reverseRecipients(sender: Role): Role[] {
-    const above = this.roles.slice(0, this.roles.indexOf(sender));
+    const above = this.before(sender);
     return sender.propagation === "back-all" ? above : sender.propagation === "back-one" ? above.slice(-1) : [];
   }
 }

@@ -1,6 +1,6 @@
 import { resolve } from "@std/path";
 import type { WakeSettings } from "../protocol/formats/config-json.ts";
-import { type Config, parseConfig, wakeSettings } from "../protocol/formats/config-json.ts";
+import { type Config, gateProblems, parseConfig, wakeSettings } from "../protocol/formats/config-json.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { parseRoles, standardWorktree } from "../protocol/formats/roles-tsv.ts";
 import type { Profile } from "../protocol/profiles.ts";
@@ -8,8 +8,8 @@ import type { Environment } from "../system/child.ts";
 import { Failure } from "../system/failure.ts";
 import { exists, readText, realPath } from "../system/fs/read.ts";
 import { describeProblem, type Problem } from "../text/wording.ts";
-import { statePath } from "./layout.ts";
-import { Mailbox } from "./mailbox.ts";
+import { isUpstreamProject, statePath } from "./layout.ts";
+import { Mailbox, mailFolders } from "./mailbox.ts";
 import { Pipeline } from "./pipeline.ts";
 import { chooseProfile, upstreamScriptsOf } from "./profile-choice.ts";
 import { formerLocation } from "./relocation.ts";
@@ -30,8 +30,8 @@ export interface Project {
   config: Config;
   profile: Profile;
   profileReason: string;
-  /** Whether handoffs can be held for approval. */
-  hasApprovals: boolean;
+  /** Which handoffs are held for approval. */
+  approval: NonNullable<Config["approval"]>;
   /** Its agents know the commands by upstream's script names. */
   hasUpstreamScripts: boolean;
   /** Set when the project was moved or copied: a path of the original. */
@@ -58,7 +58,7 @@ export function loadProject(root: string, env: Environment): Project {
   const { rows, problems } = readRoles(root);
   refuseProblems(statePath(root, "roles"), problems);
   const { config, problems: configProblems } = readConfig(root);
-  refuseProblems(statePath(root, "config"), configProblems);
+  refuseProblems(statePath(root, "config"), [...configProblems, ...gateProblems(config, rows)]);
   return assembleProject(root, rows, config, env);
 }
 
@@ -109,7 +109,7 @@ export function assembleProject(root: string, rows: RoleRow[], config: Config, e
     config,
     profile,
     profileReason,
-    hasApprovals: (config.approval ?? (scripts === "july" ? "off" : "auto")) === "auto",
+    approval: config.approval ?? (scripts === "july" ? "off" : "auto"),
     hasUpstreamScripts: scripts !== undefined,
     movedFrom,
   };
@@ -118,6 +118,17 @@ export function assembleProject(root: string, rows: RoleRow[], config: Config, e
 /** The mailbox whose outbox and sequence a sender uses. */
 export function postingMailbox(project: Project, sender: Worker): Mailbox {
   return project.profile.send.rootOutbox ? project.mailbox : sender.mailbox;
+}
+
+/** Upstream's July prompts end and restart tasks in ways of their own, so without a board its tasks are not followed. */
+export function followsTasks({ root }: Project): boolean {
+  return exists(statePath(root, "cards")) || !isUpstreamProject(root);
+}
+
+/** One of these changes whenever mail or a task moves. */
+export function changingFolders({ root, mailboxes }: Project): string[] {
+  const names = mailFolders(({ isLive, state }) => isLive || state === "failed");
+  return [...names.flatMap((name) => mailboxes.map((mailbox) => mailbox.folder(name))), statePath(root, "board")];
 }
 
 export function wakeSettingsOf({ config }: Project, worker: Worker): WakeSettings {

@@ -1,4 +1,5 @@
-import { isGitHandoff, isNonForwarding } from "./fields.ts";
+import { characterCount } from "../text/wording.ts";
+import { isGitHandoff, isNonForwarding, TEXT_LIMIT } from "./fields.ts";
 import { type Handoff, header, IDENTITY_HEADERS, identityOf } from "./handoff.ts";
 import type { HeaderName } from "./headers.ts";
 import { isSubmitId } from "./names.ts";
@@ -12,6 +13,12 @@ export const RETRY_BODY = "Retry audit.\n";
 
 export function noteBody(message: string): string {
   return `${PREAMBLE}\n\n${message}\n`;
+}
+
+/** What the `message` header has of a text. */
+export function headlineOf(message: string): string {
+  const start = message.slice(0, 4 * TEXT_LIMIT).replace(/\r\n|[\p{Cc}\u2028\u2029]/gu, " ");
+  return characterCount(start) <= TEXT_LIMIT ? start.trim() : [...start].slice(0, TEXT_LIMIT).join("").trim();
 }
 
 export function gitBody(sender: string, commit: string, structured: boolean, nonForwarding: boolean): string {
@@ -29,7 +36,8 @@ function generatedBodies(handoff: Handoff): string[] {
 
 /** True proves that the file is whole. */
 export function hasGeneratedBody(handoff: Handoff): boolean {
-  return generatedBodies(handoff).includes(handoff.body);
+  // A git handoff's message follows the generated part, and may be what was cut off.
+  return generatedBodies(handoff).includes(handoff.body) && !(isGitHandoff(handoff) && header(handoff, "message"));
 }
 
 /** Whether a file from `submit` stops short. A hand-written one can only be judged against its original. */

@@ -2,7 +2,7 @@
 import { type Handoff, header } from "./handoff.ts";
 
 export const DEFAULT_PRIORITY = "50";
-export const COMMIT_DIGITS = 10;
+const COMMIT_DIGITS = 10;
 export const TEXT_LIMIT = 80;
 
 export function parsePriority(text: string): string | undefined {
@@ -14,6 +14,9 @@ export function parsePriority(text: string): string | undefined {
 export function isCommitHash(text: string): boolean {
   return /^[0-9a-f]{7,64}$/i.test(text);
 }
+
+/** As a handoff names a commit. */
+export const shortHash = (hash: string): string => hash.slice(0, COMMIT_DIGITS);
 
 export function splitRecipients(text: string): string[] {
   return text.split(/[\s,]+/).filter(Boolean);

@@ -1,5 +1,6 @@
 /** The step that writes a header. */
-export type Owner = "submit" | "approve" | "daemon" | "claim" | "complete" | "reject" | "release" | "withdraw";
+export type Owner =
+  "submit" | "approve" | "daemon" | "claim" | "complete" | "reject" | "release" | "withdraw" | "retry";
 
 /** How far a file has come: the sender's original, or a recipient's copy in one of the inbox folders. */
 const STAGES = ["outbox", "new", "in_process", "completed"] as const;
@@ -39,18 +40,21 @@ const HEADERS = [
   { name: "commit", owner: "submit", from: "outbox", required: "git_handoff", drafted: "git_handoff", meaning: "The commit to merge, as 10 hex digits" },
   { name: "artifacts", owner: "submit", from: "outbox", meaning: "The changed files, joined by commas" },
   { name: "task_base_commit", owner: "submit", from: "outbox", rewrittenBy: "claim", meaning: "The holder's HEAD before it merged this work" },
-  { name: "message", owner: "submit", from: "outbox", required: "note", drafted: "note", meaning: "A note's text" },
+  { name: "message", owner: "submit", from: "outbox", required: "note", drafted: "all", meaning: "The message's first 80 characters. The body has it all" },
   { name: "created_at", owner: "submit", from: "outbox", required: "all", time: true, meaning: "When it was queued" },
   { name: "enqueued_at", owner: "daemon", from: "new", required: "all", time: true, meaning: "When this copy was delivered" },
   { name: "approved", owner: "approve", from: "outbox", meaning: "`true` ends a hold" },
   { name: "carries", owner: "submit", from: "outbox", meaning: "Further task keys that travel along, as a JSON array" },
   { name: "follows", owner: "submit", from: "outbox", meaning: "The ids of the work the sender held, joined by commas" },
+  { name: "built_on", owner: "submit", from: "outbox", meaning: "The commits that the sender had before its own work, joined by commas" },
+  { name: "course", owner: "submit", from: "outbox", meaning: "`return` or `finished`: what it does to its task" },
   { name: "non-forwarding", owner: "submit", from: "outbox", meaning: "`true`: merge this, and do not hand it on" },
   { name: "dequeued_at", owner: "claim", from: "in_process", required: "all", time: true, meaning: "When it was claimed" },
   { name: "completed_at", owner: "complete", from: "completed", required: "all", time: true, meaning: "When it was completed" },
   { name: "rejected_at", owner: "reject", from: "new", time: true, meaning: "When its result was last rejected" },
   { name: "reject_comment", owner: "reject", from: "new", meaning: "The reviewer's comment, as a JSON string" },
   { name: "released_at", owner: "release", from: "new", time: true, meaning: "When it was last put back" },
+  { name: "retried_at", owner: "retry", from: "new", time: true, meaning: "When it was last given back after being dropped" },
   { name: "withdrawn_at", owner: "withdraw", from: "outbox", time: true, meaning: "When it was taken back" },
 ] as const satisfies readonly HeaderRule[];
 

@@ -64,8 +64,8 @@ export function submitName(priority: string, id: string, recipients: string[]): 
   return fitName(`${priority}_${id}_to_${recipients.join("_")}`);
 }
 
-export function retryName(taskKey: string): string {
-  return fitName(`50_retry_${nameSlug(taskKey)}`);
+export function retryName(priority: string, taskKey: string): string {
+  return fitName(`${priority}_retry_${nameSlug(taskKey)}`);
 }
 
 export function batchName(at: number, number: number): string {

@@ -1,6 +1,6 @@
 import { didYouMean, isOneOf } from "../text/spelling.ts";
 import { characterCount, hasControlCharacter, type Problem, quoted } from "../text/wording.ts";
-import { type Draft, type DraftField, opensBlock } from "./draft.ts";
+import { DRAFT_LIMIT, type Draft, type DraftField, opensBlock } from "./draft.ts";
 import { DEFAULT_PRIORITY, isCommitHash, parsePriority, splitRecipients, TEXT_LIMIT } from "./fields.ts";
 import type { Named } from "./formats/roles-tsv.ts";
 import { findNamed } from "./formats/roles-tsv.ts";
@@ -12,7 +12,7 @@ import type { Profile } from "./profiles.ts";
 export interface Request {
   type?: HandoffType;
   recipients: string[];
-  priority: string;
+  priority?: string;
   task?: string;
   taskId?: string;
   /** A hash in lower case. Absent for HEAD. */
@@ -27,7 +27,7 @@ const PROBLEM_LIMIT = 50;
 
 /** Checks all that can be known without git or the queue. Each mistake gives one problem. */
 export function interpretDraft(draft: Draft, roles: Named[], profile: Profile): Request {
-  const request: Request = { recipients: [], priority: DEFAULT_PRIORITY, problems: [], notices: [] };
+  const request: Request = { recipients: [], problems: [], notices: [] };
   const { usable, mentioned } = screenFields(draft, request);
   const problem = (field: DraftField, message: string): void =>
     void request.problems.push({ line: field.line, message });
@@ -39,8 +39,9 @@ export function interpretDraft(draft: Draft, roles: Named[], profile: Profile): 
     } else if (name === "priority") {
       const priority = parsePriority(value);
       const complaint = `'priority' must be 00 to 99, high, normal or low; got ${quoted(value)}.`;
-      if (priority) request.priority = priority;
-      else if (profile.draft.forgiving) request.notices.push(`${complaint} It is sent as ${DEFAULT_PRIORITY}.`);
+      request.priority = priority ?? DEFAULT_PRIORITY;
+      if (priority) continue;
+      if (profile.draft.forgiving) request.notices.push(`${complaint} It is sent as ${DEFAULT_PRIORITY}.`);
       else problem(field, complaint);
     } else if (name === "commit") {
       if (value.toUpperCase() === "HEAD") continue;
@@ -55,8 +56,11 @@ export function interpretDraft(draft: Draft, roles: Named[], profile: Profile): 
     } else if (name === "task" || name === "message") {
       const length = value.length > TEXT_LIMIT ? characterCount(value) : value.length;
       request[name] = value;
-      if (length > TEXT_LIMIT)
-        problem(field, `Header '${name}' must be no longer than ${TEXT_LIMIT} characters; got ${length}.`);
+      // Upstream refuses a long note, and its prompts say so.
+      const isLimited = name === "task" || (request.type === "note" && line !== undefined);
+      const advice = name === "task" ? "" : " For more, use: swarmforge submit --to ROLE --message-file FILE";
+      if (isLimited && length > TEXT_LIMIT)
+        problem(field, `Header '${name}' must be no longer than ${TEXT_LIMIT} characters; got ${length}.${advice}`);
     }
   }
 
@@ -86,7 +90,7 @@ function screenFields(draft: Draft, request: Request): { usable: DraftField[]; m
   const mentioned = new Set<string>();
   const seen = new Set<string>();
 
-  const faultOf = ({ name, value }: DraftField): string | undefined => {
+  const faultOf = ({ name, value, line }: DraftField): string | undefined => {
     const rule = ruleFor(name);
     if (!rule) {
       // A misspelt header is not also a missing one.
@@ -101,8 +105,11 @@ function screenFields(draft: Draft, request: Request): { usable: DraftField[]; m
     seen.add(name);
     if (request.type && !appliesTo(rule.drafted, request.type))
       return `Header '${name}' is only allowed for ${rule.drafted}. Remove it.`;
-    if (hasControlCharacter(value)) return `header '${name}' holds a control character; write one line of plain text.`;
-    if (opensBlock(value)) return `header '${name}' must have its whole value on this line.`;
+    const isFreeText = name === "message" && line === undefined;
+    if (isFreeText && Buffer.byteLength(value) > DRAFT_LIMIT) return "the message is larger than the limit of 1 MiB.";
+    if (isFreeText ? value.includes("\0") : hasControlCharacter(value))
+      return `header '${name}' holds a control character; write one line of plain text.`;
+    if (line !== undefined && opensBlock(value)) return `header '${name}' must have its whole value on this line.`;
     if (value === "" && name !== "priority" && name !== "commit") return `header '${name}' has no value.`;
     if (name === "type" && !request.type) {
       return `Header 'type' must be one of git_handoff or note; got ${quoted(value)}.${didYouMean(value, HANDOFF_TYPES)}`;

@@ -3,6 +3,7 @@ import type { Project } from "../project/project.ts";
 import type { Role } from "../project/roles.ts";
 import { header } from "../protocol/handoff.ts";
 import { instant, parseInstant } from "../protocol/time.ts";
+import { isOurDaemonRunning } from "../store/locks.ts";
 import { surveyMail } from "../store/mail/survey.ts";
 
 /** One claim's worth of work: a task, or a whole batch. Times are milliseconds since the epoch. */
@@ -46,15 +47,19 @@ export interface Stats {
 
 export interface History {
   lanes: Map<string, Stint[]>;
-  /** The first and last thing that happened. */
+  /** The first and last thing that happened. While a daemon runs, unfinished work is happening. */
   start: number;
   end: number;
+  /** When it was read, if anything is unfinished or a period was asked for; otherwise `end`. */
+  now: number;
 }
 
 const earliest = (a: number | undefined, b: number | undefined): number | undefined =>
   a === undefined || (b !== undefined && b < a) ? b : a;
 
-export function readHistory(project: Project): History {
+/** With `since`, the work that was unfinished at some time after it. */
+export function readHistory(project: Project, since?: number): History {
+  let isOpen = since !== undefined;
   const lanes = new Map<Role, Stint[]>(project.roles.map((role) => [role, []]));
   const batches = new Map<Place, Stint>();
   let [start, end] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
@@ -66,6 +71,8 @@ export function readHistory(project: Project): History {
         const enqueued = parseInstant(header(handoff, "enqueued_at"));
         const dequeued = place.state === "new" ? undefined : parseInstant(header(handoff, "dequeued_at"));
         const completed = place.state === "completed" ? parseInstant(header(handoff, "completed_at")) : undefined;
+        if (!place.isLive && (completed ?? dequeued ?? enqueued ?? 0) < (since ?? 0)) return;
+        isOpen ||= place.isLive;
         start = Math.min(start, enqueued ?? dequeued ?? start);
         end = Math.max(end, completed ?? dequeued ?? enqueued ?? end);
         const batch = batches.get(place);
@@ -83,9 +90,16 @@ export function readHistory(project: Project): History {
         lanes.get(owner)?.push(stint);
       },
     },
-    "copies",
+    { onlyCopies: true, since },
   );
-  return { lanes: new Map([...lanes].map(([role, stints]) => [role.name, stints])), start, end };
+  const now = isOpen && end >= start ? Math.max(Date.now(), end) : end;
+  // A swarm that has been stopped has not been slow ever since.
+  const isRunning = isOurDaemonRunning(project.root);
+  [start, end] = [
+    Math.max(start, since ?? start),
+    Math.max(isRunning ? now : end, end >= start ? (since ?? end) : end),
+  ];
+  return { lanes: new Map([...lanes].map(([role, stints]) => [role.name, stints])), start, end, now };
 }
 
 /** The median is the middle value, or the mean of the middle two; p95 is by nearest rank. */
@@ -107,9 +121,8 @@ function roleStats(role: string, stints: Stint[], { start, end }: History): Role
     // A negative span is a clock's mistake, not a time.
     if (enqueued !== undefined && dequeued !== undefined && dequeued >= enqueued) waits.push(dequeued - enqueued);
     if (dequeued !== undefined && completed !== undefined && completed >= dequeued) works.push(completed - dequeued);
-    // Unfinished work counts up to the last thing that happened, so that the answer does not drift with the clock.
     const until = state === "completed" ? completed : end;
-    if (until !== undefined) total += Math.max(0, until - (enqueued ?? dequeued ?? until));
+    if (until !== undefined) total += Math.max(0, until - Math.max(enqueued ?? dequeued ?? until, start));
   }
   const per_hour = end > start ? (counts.completed * 3_600_000) / (end - start) : null;
   const { completed, in_process, new: waiting } = counts;
@@ -127,12 +140,12 @@ function roleStats(role: string, stints: Stint[], { start, end }: History): Role
 }
 
 export function statsOf(history: History): Stats {
-  const { lanes, start, end } = history;
+  const { lanes, start, end, now } = history;
   const roles = [...lanes].map(([role, stints]) => roleStats(role, stints, history));
   const [slowest] = roles.toSorted((a, b) => b.total_ms - a.total_ms);
   return {
     from: end >= start ? instant(start) : null,
-    to: end >= start ? instant(end) : null,
+    to: end >= start ? instant(now) : null,
     handoffs: roles.reduce((sum, role) => sum + role.completed + role.in_process + role.waiting, 0),
     roles,
     bottleneck: slowest && slowest.total_ms > 0 ? slowest.role : null,

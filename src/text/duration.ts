@@ -1,3 +1,15 @@
+const UNITS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** In milliseconds, from the likes of `90s`, `1.5h` or `1d 12h`. */
+export function parseDuration(text: string): number | undefined {
+  const typed = text.replaceAll(" ", "").toLowerCase();
+  if (!/^(\d*\.?\d+[smhd])+$/.test(typed) || typed.length > 40) return undefined;
+  return [...typed.matchAll(/([\d.]+)(.)/g)].reduce(
+    (sum, [, count, unit = ""]) => sum + Number(count) * (UNITS[unit] ?? 0),
+    0,
+  );
+}
+
 /** A span as people say it, in at most two units. */
 export function duration(milliseconds: number): string {
   if (milliseconds < 0) return `-${duration(-milliseconds)}`;

@@ -14,6 +14,19 @@ export function lastLines(lines: string[], count: number): string[] {
   return lines.filter((line) => line.trim() !== "").slice(-count);
 }
 
+export function withFinalNewline(text: string): string {
+  return text === "" || text.endsWith("\n") ? text : `${text}\n`;
+}
+
+/** Text as an editor or a pipe may give it, without a BOM, carriage returns, or blank lines around it. */
+export function tidied(text: string): string {
+  return text
+    .replace(/^\ufeff/, "")
+    .replaceAll("\r\n", "\n")
+    .replace(/^\s*\n/, "")
+    .trimEnd();
+}
+
 export function linesToText(lines: string | string[]): string {
   return typeof lines === "string" ? lines : lines.map((line) => `${line}\n`).join("");
 }

@@ -1,3 +1,5 @@
+import { linesOf } from "../support/swarm.ts";
+
 /** Only a wake names the command like this. The prompt has it in backticks. */
 export const isWake = ({ fresh }) => /\brun (swarmforge claim|ready_for_next\.sh)/i.test(fresh);
 
@@ -13,6 +15,15 @@ const UPSTREAM = {
   submit: "swarm_handoff.sh",
   complete: "done_with_current.sh",
 };
+
+/** What upstream's prompts have an agent make of its work. */
+function upstreamSteps(names, result, task, instructions) {
+  const [, sender, commit] = /^merge_and_process\S* (\S+) (\S+)/m.exec(result) ?? [];
+  const isFinished = instructions.includes(`FROM ${sender} is finished work`) || result.includes("The inbound tree is");
+  const next = task && !isFinished && /--to (\w+) --task TASK_NAME/.exec(instructions)[1];
+  const sending = next ? [`${names.submit} --to ${next} --task ${task}`] : [];
+  return { first: commit ? [`${names.merge} ${sender} ${commit}`] : [], after: [...sending, names.complete] };
+}
 
 /** A model's script that does nothing until it is woken, and then what its instructions and the commands' output say. */
 export class Follower {
@@ -48,13 +59,13 @@ export class Follower {
 
   #plan({ cwd, result, system, all }) {
     const [names, instructions] = [this.#names.get(cwd), `${system}\n${all}\n${this.instructionsFor(cwd)}`];
-    const [, sender, commit] = /^merge_and_process\S* (\S+) (\S+)/m.exec(result) ?? [];
-    const merging = commit ? [{ run: `${names.merge} ${sender} ${commit}` }] : [];
     const task = /^TASK_NAME: (.*)/m.exec(result)?.[1];
-    const isFinished =
-      instructions.includes(`FROM ${sender} is finished work`) || result.includes("The inbound tree is");
-    if (!task || isFinished) return [...merging, { run: names.complete }];
-    const next = /--to (\w+) --task TASK_NAME/.exec(instructions)[1];
+    const { first, after } = /^THEN: /m.test(result)
+      ? { first: linesOf(result, "FIRST"), after: linesOf(result, "THEN") }
+      : upstreamSteps(names, result, task, instructions);
+    const [merging, closing] = [first, after].map((lines) => lines.map((run) => ({ run })));
+    const next = /--to (\w+)/.exec(after[0])?.[1];
+    if (!next) return [...merging, ...closing];
     const file = `${task}-for-${next}.txt`;
     return [
       ...merging,
@@ -62,8 +73,7 @@ export class Follower {
       ...["git status", `git add ${file}`, "git diff --cached", `git commit -m ${task}-for-${next}`, "git log -1"].map(
         (run) => ({ run }),
       ),
-      { run: `${names.submit} --to ${next} --task ${task}` },
-      { run: names.complete },
+      ...closing,
     ];
   }
 }

@@ -24,7 +24,7 @@ export class ModelDisk {
     const id = this.nodes.push(node) - 1;
     byInode.set(stats.ino, id);
     if (!stats.isDirectory()) {
-      node.text = node.safe = readFileSync(path, "utf8");
+      node.text = node.safe = readFileSync(path, "latin1");
       return id;
     }
     const names = readdirSync(path).filter((name) => !isUnmodelled(path, name));
@@ -55,9 +55,10 @@ export class ModelDisk {
 
   apply({ call, args: [path, second, mode] }) {
     const id = this.find(path);
+    const text = (call === "create" || call === "overwrite") && Buffer.from(second).toString("latin1");
     if (call === "create" || (call === "overwrite" && id === undefined)) {
-      this.rename([path, this.nodes.push({ text: second, safe: "", mode: mode ?? 0o644 }) - 1]);
-    } else if (call === "overwrite") this.nodes[id].text = second;
+      this.rename([path, this.nodes.push({ text, safe: "", mode: mode ?? 0o644 }) - 1]);
+    } else if (call === "overwrite") this.nodes[id].text = text;
     else if (call === "mkdir") this.rename([path, this.nodes.push({ names: {}, safe: {}, mode: 0o755 }) - 1]);
     else if (call === "link") this.rename([second, id]);
     else if (call === "rename") this.rename([path, undefined], [second, id]);
@@ -133,7 +134,7 @@ export function materialise(root, tree) {
     if (id === undefined) mkdirSync(root + path, { recursive: true });
     else if (firstNames.has(id)) linkSync(firstNames.get(id), root + path);
     else {
-      writeFileSync(root + path, text);
+      writeFileSync(root + path, text, "latin1");
       chmodSync(root + path, mode);
       firstNames.set(id, root + path);
     }

@@ -17,6 +17,7 @@ import { unlessRefused } from "../support/in-process.ts";
 import { git } from "../support/program.ts";
 import { edit, read, write } from "../support/scratch.ts";
 import { handWritten } from "../support/swarm.ts";
+import { TASK_SCENARIOS } from "./task-scenarios.ts";
 
 export const DEFAULT_ROLES = ["specifier", "coder", "tester:batch"];
 
@@ -39,7 +40,7 @@ async function holding(queue, role, ...messages) {
 
 /** The specifier has done task `t`, and its handoff is held. */
 async function held(queue) {
-  await task(queue.context, "t", undefined);
+  await task(queue.context, { name: "t" });
   await queue.deliver();
   await queue.claim("specifier");
   await queue.complete("specifier");
@@ -89,6 +90,7 @@ function restoreIfLost(queue) {
 const REJECTED = { elsewhere: ["t"], cards: ["t specifier 1"], rejections: ["specifier t (rejected)"] };
 
 export const SCENARIOS = {
+  ...TASK_SCENARIOS,
   submit: {
     act: (queue) => queue.note("specifier", "coder,tester", "m"),
     outcome: { coder: ["m"], tester: ["m"] },
@@ -200,7 +202,7 @@ export const SCENARIOS = {
   },
   approve: {
     setUp: held,
-    act: (queue) => approve(queue.context, "t"),
+    act: (queue) => approve(queue.context, ["t"]),
     outcome: { specifier: ["t"], coder: ["t"], cards: ["t coder"] },
   },
   reject: {
@@ -237,7 +239,7 @@ export const SCENARIOS = {
     outcome: { tester: ["a", "b", "c"] },
   },
   task: {
-    act: (queue) => task(queue.context, "t", "text"),
+    act: (queue) => task(queue.context, { name: "t", text: "text" }),
     outcome: { specifier: ["t"], cards: ["t specifier"] },
   },
   "board create": {

@@ -1,9 +1,11 @@
 import { readdirSync } from "node:fs";
 import { approvals } from "../../src/app/operator/approvals.ts";
 import { approve } from "../../src/app/operator/approve.ts";
+import { readStatus } from "../../src/report/status/status.ts";
 import { readCards } from "../../src/store/board.ts";
 import { disk } from "../../src/system/fs/disk.ts";
 import { subjectOf, unlessRefused } from "../support/in-process.ts";
+import { placeOf } from "../support/swarm.ts";
 import { ModelDisk, materialise } from "./model-disk.ts";
 
 /** Runs `action` with every disk call going through `intercept`. */
@@ -57,9 +59,12 @@ export class Sweep {
     await scenario.rerun?.(queue);
     await queue.deliver();
     const held = approvals(queue.context).json().approvals;
-    for (const { id } of held) await approve(queue.context, id);
+    for (const { id } of held) await approve(queue.context, [id]);
     if (held.length > 0) await queue.deliver();
     const outcome = {};
+    // Before the careless agents below drop every task that they are given.
+    if (scenario.showsTasks)
+      outcome.tasks = (await readStatus(queue.context)).tasks.map((task) => `${task.name} ${placeOf(task)}`);
     for (const { name } of queue.project.roles) {
       do await unlessRefused(() => queue.complete(name));
       while ((await queue.claim(name)).length > 0);

@@ -38,6 +38,8 @@ test("the board's subcommands do what upstream's script does, silently", () => {
     [["increment-audit", "--task-id", "ID-2"], "Unknown task ID: ID-2"],
     [["archive"], "Missing role"],
     [["lists"], "Usage:"],
+    [["done", "second", "third"], "Unexpected argument 'third'"],
+    [["delete", "second", "third"], "Unexpected argument 'third'"],
     ...["../up", "a\tb", "x".repeat(81)].map((name) => [["create", name, "lead"], "Task name"]),
   ]) {
     expect(board(...args)).toMatchObject({ code: 1, out: "", err: expect.stringContaining(message) });
@@ -58,8 +60,9 @@ test("changes at the same moment are all kept", async () => {
   expect([Object.keys(swarm.cards()).length, swarm.files("lead", "outbox").length]).toEqual([8, 8]);
 });
 
-test("task writes the card, its document and the dashboard's note", () => {
+test("in an upstream project, task writes the card, its document and the dashboard's note", () => {
   const swarm = makeSwarm();
+  write(`${swarm.root}/swarmforge/constitution.prompt`, "");
   const path = queuedPath(swarm.ok("task", "login", "--text", "Let users in."));
   expect(path).toMatch(/outbox\/50_\d{8}T\d+Z_from_New_Task_to_lead.handoff$/);
   expect(read(path)).toMatch(

@@ -191,7 +191,9 @@ test("stamping keeps unknown headers, the body's bytes and the mode", () => {
   );
   exec(["chmod", "640", path]);
   swarm.deliver();
-  expect(swarm.okAs("coder", "claim").out).toEndWith(`FROM: unknown\nTYPE: poem\nPRIORITY: 50\nPAYLOAD:\n${body}`);
+  expect(swarm.okAs("coder", "claim").out).toEndWith(
+    `FROM: unknown\nTYPE: poem\nPRIORITY: 50\nTHEN: swarmforge complete\nPAYLOAD:\n${body}`,
+  );
   swarm.okAs("coder", "complete");
   const [done] = swarm.files("coder", "inbox/completed");
   expect(headersOf(done)).toMatchObject({ "X-Mine": "a: b", created_at: "2026-01-01T00:00:00.123456789Z" });

@@ -51,7 +51,9 @@ test("a hand-written file in a subfolder is delivered, under a well-formed name"
     "20_from_myagent_to_coder.handoff",
   ]);
   expect(swarm.names("reviewer", "sent")).toEqual(["12345.handoff"]);
-  expect(swarm.okAs("coder", "claim").out).toEndWith("FROM: lead\nTYPE: unknown\nPRIORITY: 05\nPAYLOAD:\nHello\r\n");
+  expect(swarm.okAs("coder", "claim").out).toEndWith(
+    "FROM: lead\nTYPE: unknown\nPRIORITY: 05\nTHEN: swarmforge complete\nPAYLOAD:\nHello\r\n",
+  );
   expect(swarm.okAs("coder", "complete").out).toEndWith("PRIORITY: 20\nTASK_ID: 42\nPAYLOAD:\nFree text\n");
   expect(swarm.findings().filter(({ severity }) => severity === "error")).toEqual([]);
 });

@@ -261,24 +261,33 @@ const DAMAGE = [
       write(s.folder("coder", `inbox/marks/${basename(s.held, ".handoff")}.unseen`), "") &&
       edit(s.held, /dequeued_at.*\n/, ""),
   ],
+  ["task-dropped", "completed mid-pipeline", (s) => dropped(s) && s.state("board/records.json")],
   [
     "trail-ended",
-    "completed mid-pipeline",
+    "the same, under upstream's prompts and without a board",
     (s) => {
-      s.okAs("tester", "complete");
-      s.handOff("lead", "tester", "lost");
-      s.deliver();
-      s.okAs("tester", "claim", "--task");
-      return s.okAs("tester", "complete", "--json").json.completed[0];
+      write(`${s.root}/swarmforge/constitution.prompt`, "");
+      return dropped(s);
     },
   ],
 ];
 
+function dropped(s) {
+  s.okAs("tester", "complete");
+  s.handOff("lead", "tester", "lost");
+  s.deliver();
+  s.okAs("tester", "claim", "--task");
+  return s.okAs("tester", "complete", "--json").json.completed[0];
+}
+
 test("every code has a test", () => {
   const inStoppedWork = ["agent-limited", "agent-busy", "claim-stuck", "work-stalled"];
   const inGitAndDisk = ["git-failed", "git-too-old", "file-system-unfit", "shim-lost"];
+  const inTasks = ["task-blocked", "task-rode-along"];
   expect(
-    [...new Set(["daemon-down", ...inStoppedWork, ...inGitAndDisk, ...DAMAGE.map(([code]) => code)])].sort(),
+    [
+      ...new Set(["daemon-down", ...inTasks, ...inStoppedWork, ...inGitAndDisk, ...DAMAGE.map(([code]) => code)]),
+    ].sort(),
   ).toEqual(Object.keys(CODES).sort());
 });
 
@@ -298,7 +307,7 @@ const INFOS = words("folder-missing set-aside held-for-approval work-unseen trai
 const WARNINGS = words(`
   conf-doubtful project-moved other-protocol state-tracked stray-file temp-file-old batch-empty batch-split lock-stale
   pid-stale counter-behind change-unfinished audit-record-broken copy-missing board-mismatch heartbeat-stale
-  delivery-delayed agent-missing wake-put-off mail-unclaimed merge-conflict forwarded-not-completed`);
+  delivery-delayed agent-missing wake-put-off mail-unclaimed merge-conflict forwarded-not-completed task-dropped`);
 const REPAIRED = words(`
   project-moved folder-missing temp-file-old phantom-mailbox several-in-process batch-empty batch-split lock-stale
   pid-stale counter-behind change-unfinished file-broken copy-duplicate mailbox-lost`);

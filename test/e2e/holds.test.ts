@@ -30,6 +30,7 @@ test.each([
   ["another role", ["lead", "coder", "specifier"], {}, false],
 ])("held or not: %s", (_, roles, headers, isHeld) => {
   const swarm = makeSwarm(roles);
+  swarm.configure({ approval: "auto" });
   handWritten(swarm.state("handoffs/outbox/x.handoff"), {
     from: "specifier",
     to: "coder",
@@ -48,6 +49,7 @@ test("holds are off by config, and by default in a July project", () => {
     (swarm) => write(`${swarm.root}/swarmforge/scripts/handoffd.bb`, ""),
   ]) {
     const swarm = makeSwarm(["specifier", "coder"]);
+    swarm.configure({});
     turnOff(swarm);
     swarm.handOff("specifier", "coder", "x");
     swarm.deliver();
@@ -120,7 +122,7 @@ test.each([
 
   const shown = swarm.okAs("specifier", "complete").out;
   expect(shown).toMatch(
-    /\nREJECTED: .*\nCOMMENT: Say more.\nCOMMENT: TASK: not a token\nCOMMENT: \nCOMMENT: work-1.txt:\nCOMMENT: Too short.\nPAYLOAD:\nLet users in.\n$/,
+    /\nREJECTED: .*\nCOMMENT: Say more.\nCOMMENT: TASK: not a token\nCOMMENT: \nCOMMENT: work-1.txt:\nCOMMENT: Too short.\n(THEN: .*\n)+PAYLOAD:\nLet users in.\n$/,
   );
   swarm.handOff("specifier", "coder", "login");
   swarm.deliver();
@@ -187,6 +189,6 @@ test("work that was released before the rejection comes back once, with the comm
   const swarm = withHold("basic");
   swarm.okAs("specifier", "release");
   swarm.ok("reject", "000001", "--comment", "Again.");
-  expect(swarm.okAs("specifier", "claim").out).toContain("COMMENT: Again.\nPAYLOAD:\nLet users in.");
+  expect(swarm.okAs("specifier", "claim").out).toMatch(/COMMENT: Again.\n(THEN: .*\n)+PAYLOAD:\nLet users in./);
   expect([swarm.okAs("specifier", "complete").out.endsWith("NO_TASK\n"), swarm.faults()]).toEqual([true, []]);
 });

@@ -18,7 +18,8 @@ test("a commit travels through three roles, in upstream's tokens and formats", a
   const claimed = swarm.okAs("coder", "claim", "--wait");
   const [path] = swarm.files("coder", "inbox/in_process");
   expect(claimed.out).toBe(
-    `TASK: ${path}\nFROM: lead\nTYPE: git_handoff\nPRIORITY: 50\nTASK_NAME: login\nPAYLOAD:\n` +
+    `TASK: ${path}\nFROM: lead\nTYPE: git_handoff\nPRIORITY: 50\nTASK_NAME: login\nFIRST: swarmforge merge lead ${commit}\n` +
+      "THEN: swarmforge submit --to reviewer --task login\nTHEN: swarmforge complete\nPAYLOAD:\n" +
       `Re-read your role and constitution.\n\nmerge_and_process lead ${commit}\n`,
   );
   const inbound = headersOf(path);
@@ -66,7 +67,7 @@ test("work continues on the tree that upstream's July scripts left", () => {
     /^COMPLETED: .*_000006_from_specifier_to_coder.handoff\nTASK: .*TASK_NAME: hotfix/s,
   );
   expect(swarm.okAs("architect", "claim").out).toMatch(
-    /^BATCH: .*\nCOUNT: 2\nTASK_NAME: billing\nPRIORITY: 50\n\nBATCH_ITEM: 1\nTASK: /,
+    /^BATCH: .*\nCOUNT: 2\nTASK_NAME: billing\nPRIORITY: 50\n(FIRST: .*\n){2}(THEN: .*\n){2}\nBATCH_ITEM: 1\nTASK: /,
   );
   expect(swarm.okAs("architect", "complete").out).toMatch(
     /^(COMPLETED: .*\n){2}COMPLETED_BATCH: .*batch_20270102T071706Z_000001\nBATCH: /,

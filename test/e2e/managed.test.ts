@@ -180,7 +180,7 @@ test("a forwarded batch carries all its cards, to the end", () => {
   ]);
 });
 
-test("the last role's handoff also finishes the cards of work it completed without one", () => {
+test("the last role's handoff does not finish a task that it dropped", () => {
   const swarm = managed(["lead", "coder"]);
   coderHolds(swarm, "a", "b", "c");
   swarm.okAs("coder", "complete");
@@ -188,7 +188,16 @@ test("the last role's handoff also finishes the cards of work it completed witho
   swarm.handOff("coder", "lead", "b");
   swarm.okAs("coder", "claim");
   swarm.deliver();
-  expect(swarm.cards()).toEqual({ a: "done", b: "done", c: "coder" });
+  expect(swarm.cards()).toEqual({ a: "coder", b: "done", c: "coder" });
+});
+
+test("upstream's handoff, which lists no tasks, finishes the whole batch that it came of", () => {
+  const swarm = managed(["lead", "coder:batch"]);
+  coderHolds(swarm, "a", "b");
+  const headers = { from: "coder", to: "lead", type: "git_handoff", task: "a", commit: swarm.commit("coder") };
+  handWritten(swarm.state("handoffs/outbox/x.handoff"), { ...headers, "non-forwarding": "true" });
+  swarm.deliver();
+  expect(swarm.cards()).toEqual({ a: "done", b: "done" });
 });
 
 test("a conflict stops the claim with nothing on stdout, and the claim resumes once it is resolved", () => {

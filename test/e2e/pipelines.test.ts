@@ -108,6 +108,8 @@ test.skipIf(NO_TMUX)(
     expect(read(transcript)).toMatch(/coder\$ merge_and_process specifier [0-9a-f]{10}\n/);
     expect(read(transcript)).toMatch(/COMPLETED: .*\nTASK: /);
     expect(git(swarm.worktree("architect"), "ls-files")).toContain("coder-search.txt");
-    expect(swarm.faults()).toEqual([]);
+    expect(read(transcript)).not.toMatch(/^(FIRST|THEN|CARD):/m);
+    // This architect hands nothing back, so its tasks never reach the root.
+    expect(swarm.faults().map(({ code }) => code)).toEqual(["task-dropped", "task-dropped"]);
   },
 );

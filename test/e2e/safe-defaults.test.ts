@@ -39,6 +39,7 @@ test.each([
   ],
 ])("a document of the user's own that is %s is never overwritten", (_, make) => {
   const swarm = makeSwarm();
+  write(`${swarm.root}/swarmforge/constitution.prompt`, "");
   make(swarm);
   const view = () => [readFileSync(`${swarm.root}/tasks/login.md`), git(swarm.root, "status", "--porcelain")];
   const before = view();

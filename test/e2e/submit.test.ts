@@ -55,7 +55,7 @@ test("an invalid draft is kept, and each problem is reported once, with its line
       /4: unknown header 'tsak'. Did you mean 'task'\?/,
       /5: .*'pending'/,
       /6: .*reserved/,
-      /7: .*only allowed for note/,
+      /7: .*whole value on this line/,
       /11: .*only 'name: value'/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
@@ -71,10 +71,10 @@ test("an invalid draft is kept, and each problem is reported once, with its line
 
 test("lengths count characters, and text past a limit is refused", () => {
   const swarm = makeSwarm();
-  const note = (message) => swarm.run("submit", "--to", "coder", "--message", message);
+  const note = (message) => swarm.draft("lead", `type: note\nto: coder\nmessage: ${message}\n`);
   expect(note("😀".repeat(80)).code).toBe(0);
   expect(note("x".repeat(81)).err).toContain("no longer than 80 characters; got 81");
-  for (const message of ["a\nfrom: boss", "a\x1b[2J"])
+  for (const message of ["a\x00", "a\x1b[2J"])
     expect(note(message)).toMatchObject({ code: 2, err: expect.stringContaining("control character") });
   expect(swarm.draft("lead", Buffer.from("type: note\nto: coder\nmessage: caf\xe9\n", "latin1")).err).toContain(
     "not UTF-8",

@@ -46,7 +46,7 @@ test.skipIf(NO_TMUX)(
     expect([args, cwd]).toEqual([["--say", "two words", "$HOME", "*", "a#b"], swarm.worktree("coder")]);
     expect([env.SECRET, env.FIRST, env.SWARMFORGE_ROLE]).toEqual([secret, undefined, "coder"]);
     expect(prompt).toBe(swarm.ok("prompt", "--role", "coder").out);
-    expect(prompt).toMatch(/^You are coder.*submit --to planner --task.*\n\nWrite \$\(only\) Rust\.\n$/s);
+    expect(prompt).toMatch(/^You are coder.*each THEN: command.*\n\nWrite \$\(only\) Rust\.\n$/s);
     expect(Object.values(contentsOf(swarm.root)).join()).not.toContain("sk-1");
     expect(exec(["ps", "-Aww", "-o", "args="]).out).not.toContain("sk-1");
   },

@@ -69,7 +69,7 @@ test.skipIf(NO_TMUX)("nothing is typed while a permission dialog shows", async (
   await swarm.daemon();
   swarm.note("lead", "coder");
   await logged(swarm, /wake-postponed coder .*dialog/);
-  expect(swarm.ok("status").out).toMatch(/coder +asking.*Run rm -rf build\?.*Answer it: swarmforge attach coder/s);
+  expect(swarm.ok("status").out).toMatch(/Run rm -rf build\?.*Answer it: swarmforge attach coder.*coder +asking/s);
   expect(coder.typed()).toBe("");
   coder.show("> {input}");
   await woken(coder);

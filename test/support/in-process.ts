@@ -40,6 +40,7 @@ export class Queue {
   as = (name) => ({
     ...this.context,
     folder: this.root,
+    identity: [],
     worker: this.project.workers.find((worker) => worker.name === name),
   });
   mailbox = (name) => this.as(name).worker.mailbox;

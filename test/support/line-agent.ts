@@ -15,17 +15,25 @@ if (args.includes("--fail")) {
   process.exit(1);
 }
 
+function take(line) {
+  const printed = run("sh", "-c", line);
+  return /^(AUDIT_REQUIRED)/.test(printed)
+    ? take(line)
+    : /^MAIL_WAITING/m.test(printed)
+      ? run("swarmforge", "claim")
+      : printed;
+}
+
 function work(printed) {
-  const [, sender, commit] = /^merge_and_process (\S+) (\S+)/m.exec(printed) ?? [];
-  if (commit) run("swarmforge", "merge", sender, commit);
-  const task = /^TASK_NAME: (.*)/m.exec(printed)?.[1];
-  if (task && !prompt.includes(`FROM ${sender} is finished work`)) {
+  const follow = (token) => [...printed.matchAll(RegExp(`^${token}: (.*)`, "gm"))].map(([, line]) => take(line));
+  follow("FIRST");
+  const task = /^THEN: .* --task (.*)/m.exec(printed)?.[1];
+  if (task) {
     writeFileSync(`${role}-${task}.txt`, "done\n");
     run("git", "add", `${role}-${task}.txt`);
     run("git", "commit", "-qm", `${role} did ${task}`);
-    run("swarmforge", "submit", "--to", /submit --to (\S+) --task/.exec(prompt)[1], "--task", task);
   }
-  return run("swarmforge", "complete");
+  return follow("THEN").at(-1);
 }
 
 process.stdout.write("> ");

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { basename } from "node:path";
-import { CHECKOUT, exec, git, launch, PROGRAM, succeeded, swarmforge } from "./program.ts";
+import { shellLine } from "../../src/text/wording.ts";
+import { CHECKOUT, ENV, exec, git, launch, PROGRAM, succeeded, swarmforge } from "./program.ts";
 import { age, edit, read, scratchFolder, until, write } from "./scratch.ts";
 
 /** A project on disk, driven through the program under test. */
@@ -101,11 +102,43 @@ export class Swarm {
       ({ severity, code }) => severity !== "info" && !["daemon-down", "mail-unclaimed", "project-moved"].includes(code),
     );
 
+  /** By name: `state role`, or `done` or `cancelled`. */
+  tasks() {
+    const { tasks } = this.ok("status", "--json").json;
+    return Object.fromEntries(tasks.map((task) => [task.name, placeOf(task)]));
+  }
+
+  /** Runs a line as an agent's shell would, with `swarmforge` on its PATH. */
+  shell(role, line, cwd = this.worktree(role)) {
+    const bin = `${this.root}/.swarmforge/test-bin`;
+    if (!existsSync(bin)) write(`${bin}/swarmforge`, `#!/bin/sh\nexec ${shellLine(PROGRAM)} "$@"\n`, 0o755);
+    return exec(["sh", "-c", line], { cwd, env: { PATH: `${bin}:${ENV.PATH}` } });
+  }
+
+  /** Claims, and takes each step that it is told to, but for those that match `skipping`. Then delivers. */
+  follow(role, skipping = /^$/) {
+    const { out } = this.okAs(role, "claim");
+    const take = (line) => {
+      const result = succeeded(this.shell(role, line));
+      return result.out.startsWith("AUDIT_REQUIRED") ? succeeded(this.shell(role, line)) : result;
+    };
+    for (const line of linesOf(out, "FIRST")) if (!skipping.test(line)) take(line);
+    const steps = linesOf(out, "THEN");
+    const commit = steps.some((line) => line.includes(" submit ")) ? this.commit(role) : undefined;
+    const results = steps.filter((line) => !skipping.test(line)).map(take);
+    this.deliver();
+    return { out, commit, results };
+  }
+
   cards() {
     const rows = this.ok("board", "list").out.split("\n").filter(Boolean);
     return Object.fromEntries(rows.map((row) => row.split("\t").slice(0, 2)));
   }
 }
+
+export const placeOf = ({ state, role }) => (state === "done" || state === "cancelled" ? state : `${state} ${role}`);
+
+export const linesOf = (text, token) => [...text.matchAll(RegExp(`^${token}: (.*)$`, "gm"))].map(([, rest]) => rest);
 
 export const queuedPath = ({ out }) => /^HANDOFF QUEUED: (.*)$/m.exec(out)[1];
 
@@ -133,6 +166,18 @@ export function makeSwarm(
   if (propagation)
     edit(swarm.state("roles.tsv"), /^([^\t]+).*$/gm, (row, role) => `${row}\t${propagation[role] ?? "forward-only"}`);
   age(swarm.state("roles.tsv"));
+  return swarm;
+}
+
+/** A project with these tasks, each taken by obedient agents as far as the queue of `role`. */
+export function withTasksAt(role, names, roles = ["planner", "coder", "qa"], options = {}) {
+  const swarm = makeSwarm(roles, options);
+  const earlier = roles.map((typed) => typed.split(":")[0]);
+  for (const name of names) {
+    swarm.ok("task", name, "--text", `Build ${name}.`);
+    swarm.deliver();
+    for (const before of earlier.slice(0, earlier.indexOf(role))) swarm.follow(before);
+  }
   return swarm;
 }
 

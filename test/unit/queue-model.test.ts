@@ -149,7 +149,7 @@ test.each(["basic", "managed"])("no sequence of valid commands leaves doctor an 
     const firstHeld = () => approvals(context).json().approvals[0]?.id ?? "none";
     let tasks = 0;
     const act = {
-      task: () => task(context, `t${tasks++}`, undefined),
+      task: () => task(context, { name: `t${tasks++}` }),
       send: async ({ role: name, to, pick }) => {
         queue.swarm.commit(name);
         const submit = () => queue.submit(name, { to: to[0], task: `t${pick % tasks}` });
@@ -158,7 +158,7 @@ test.each(["basic", "managed"])("no sequence of valid commands leaves doctor an 
       deliver: () => queue.deliver(),
       claim: ({ role: name }) => queue.claim(name),
       complete: ({ role: name }) => queue.complete(name),
-      approve: () => approve(context, firstHeld()),
+      approve: () => approve(context, [firstHeld()]),
       reject: () => reject(context, firstHeld(), "again"),
       release: ({ role: name }) => release(queue.as(name)),
       withdraw: ({ pick }) => withdraw(context, `00000${pick % 4}`),

@@ -1,4 +1,4 @@
-import type { WorkerContext } from "../../project/context.ts";
+import type { CallerContext } from "../../project/context.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { claimWork } from "../../queue/work/claim-work.ts";
 import { attending } from "../../store/locks.ts";
@@ -13,12 +13,12 @@ export interface ClaimOptions {
 }
 
 /** Shows the worker its current work, or else its next. */
-export function claim(context: WorkerContext, { mode, waitMs }: ClaimOptions, tell: Tell): Promise<void> {
+export function claim(context: CallerContext, { mode, waitMs }: ClaimOptions, tell: Tell): Promise<void> {
   return attending(context, async () => {
     const result =
       waitMs === undefined
         ? await claimWork(context, mode)
         : await (await import("../../queue/work/await-work.ts")).awaitWork(context, mode, waitMs);
-    await tellAgent(tell, [claimSection(result)]);
+    await tellAgent(tell, [await claimSection(context, result)]);
   });
 }

@@ -1,76 +1,45 @@
-// What agents read: upstream's tokens, one to a line, never coloured.
-
-import { priorityOf, rejectCommentOf, typeOf } from "../../protocol/fields.ts";
-import { header } from "../../protocol/handoff.ts";
+import type { CallerContext } from "../../project/context.ts";
+import { commandLine } from "../../protocol/tasks/next-steps.ts";
+import type { Drop } from "../../queue/tasks/ending.ts";
 import type { Claimed, ClaimResult } from "../../queue/work/claim-work.ts";
 import { acknowledge } from "../../queue/work/claim-work.ts";
 import type { Completion } from "../../queue/work/complete-work.ts";
-import type { Mail } from "../../store/mail/mail.ts";
 import { linesToText } from "../../text/lines.ts";
+import { firstFew, quoted } from "../../text/wording.ts";
 import type { Answer, Tell } from "../answer.ts";
 import { optionalLine } from "../answer.ts";
-
-function rejectionLines({ handoff }: Mail): string[] {
-  if (!header(handoff, "rejected_at")) return [];
-  return [
-    "REJECTED: The operator sent your handoff back. Audit the work again, treat each comment as a finding, commit, and hand it off again.",
-    ...(rejectCommentOf(handoff)?.split(/\r?\n/) ?? []).map((line) => `COMMENT: ${line}`),
-  ];
-}
-
-function taskText(mail: Mail): string {
-  const { handoff } = mail;
-  const head = linesToText([
-    `TASK: ${mail.path}`,
-    `FROM: ${header(handoff, "from") ?? "unknown"}`,
-    `TYPE: ${typeOf(handoff) ?? "unknown"}`,
-    `PRIORITY: ${priorityOf(handoff)}`,
-    ...optionalLine("TASK_NAME", header(handoff, "task")),
-    ...optionalLine("TASK_ID", header(handoff, "task_id")),
-    ...rejectionLines(mail),
-    "PAYLOAD:",
-  ]);
-  return head + handoff.body + (handoff.body === "" || handoff.body.endsWith("\n") ? "" : "\n");
-}
-
-function workText({ work, items }: Claimed): string {
-  const top = items[0]?.handoff;
-  if (!work.isBatch || !top) return items.map(taskText).join("");
-  const head = [
-    `BATCH: ${work.path}`,
-    `COUNT: ${items.length}`,
-    ...optionalLine("TASK_NAME", header(top, "task")),
-    `PRIORITY: ${priorityOf(top)}`,
-  ];
-  return linesToText(head) + items.map((item, index) => `\nBATCH_ITEM: ${index + 1}\n${taskText(item)}`).join("");
-}
-
-function mailJson({ path, handoff }: Mail): object {
-  return {
-    path,
-    headers: Object.fromEntries(handoff.headers.map(({ name, value }) => [name, value])),
-    body: handoff.body,
-  };
-}
+import { briefingFor } from "./briefing.ts";
+import { workJson, workText } from "./work-text.ts";
 
 /** A part of what an agent is told. `json` is merged into the one document. */
 export type Section = Answer & { claimed?: Claimed };
 
-export function claimSection({ claimed, notices }: ClaimResult): Section {
+export async function claimSection(context: CallerContext, { claimed, notices }: ClaimResult): Promise<Section> {
   if (!claimed) return { text: () => "NO_TASK\n", json: () => ({ status: "NO_TASK", items: [] }), notices };
-  const { work, items, resumed } = claimed;
-  const json = (): object => ({
-    status: work.isBatch ? "BATCH" : "TASK",
-    path: work.path,
-    resumed,
-    items: items.map(mailJson),
-  });
-  return { text: () => workText(claimed), json, notices, claimed };
+  const briefing = await briefingFor(context, claimed);
+  return { text: () => workText(claimed, briefing), json: () => workJson(claimed, briefing), notices, claimed };
 }
 
-export function completionSection({ files, batch }: Completion): Section {
+function dropNotices({ project, worker, identity }: CallerContext, drops: Drop[]): string[] {
+  const unsent = drops.flatMap(({ task, unmerged }) => (unmerged ? [] : task));
+  const sending = ["submit", "--to", project.pipeline.next(worker.role).name, "--task", unsent[0] ?? ""];
+  const merges = drops.flatMap(({ task, unmerged }) =>
+    unmerged
+      ? `DROPPED: You completed ${quoted(task)} without merging it. Run: ${commandLine(["merge", unmerged.sender, unmerged.commit], identity)}`
+      : [],
+  );
+  if (unsent.length === 0) return merges;
+  return [
+    ...merges,
+    `DROPPED: You completed ${firstFew(unsent.map(quoted), 5)} without handing it on, so nobody has it. If your part is committed, run this before any other work: ${commandLine(sending, identity)}`,
+  ];
+}
+
+export function completionSection(context: CallerContext, { files, batch, drops = [] }: Completion): Section {
   const lines = [...files.map((path) => `COMPLETED: ${path}`), ...optionalLine("COMPLETED_BATCH", batch)];
-  return { text: () => lines, json: () => ({ completed: files, completed_batch: batch }) };
+  const dropped = drops.length > 0 ? drops.map(({ task }) => task) : undefined;
+  const json = (): object => ({ completed: files, completed_batch: batch, dropped });
+  return { text: () => lines, json, notices: dropNotices(context, drops) };
 }
 
 export function tokenSection(token: "MAIL_WAITING" | "NO_TASK", notices: string[]): Section {

@@ -38,12 +38,20 @@ function draftOf(context: CallerContext, input: DraftInput): DraftSource {
 }
 
 /** Checks a draft and queues it. Where that completes the worker's work, it goes on as `complete` does. */
-export async function submit(
+export function submit(
   context: CallerContext,
   { draft, dryRun = false }: { draft: DraftInput; dryRun?: boolean },
   tell: Tell,
 ): Promise<void> {
-  const source = draftOf(context, draft);
+  return sendAndTell(context, draftOf(context, draft), dryRun, tell);
+}
+
+export async function sendAndTell(
+  context: CallerContext,
+  source: DraftSource,
+  dryRun: boolean,
+  tell: Tell,
+): Promise<void> {
   const result = await sendDraft(context, source, dryRun);
   const { notices } = result;
   if (result.outcome === "valid") {

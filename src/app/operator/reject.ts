@@ -3,19 +3,15 @@ import { rootCheckout } from "../../project/context.ts";
 import { header } from "../../protocol/handoff.ts";
 import { findHeld } from "../../queue/approval/holds.ts";
 import { keepCommit } from "../../queue/approval/keep-commit.ts";
-import { COMMENT_LIMIT, rejectHeld } from "../../queue/approval/reject.ts";
+import { refuseLongComment, rejectHeld } from "../../queue/approval/reject.ts";
 import { withQueue } from "../../store/locks.ts";
-import { Failure } from "../../system/failure.ts";
 import type { Answer } from "../answer.ts";
 import { optionalLine } from "../answer.ts";
 
 /** Sends held work back to its sender with a comment, and keeps its commit on a branch. */
 export async function reject(context: Context, id: string, comment: string): Promise<Answer> {
   const { project } = context;
-  if (comment.length > COMMENT_LIMIT) {
-    const message = `A comment may have ${COMMENT_LIMIT} characters. Put the rest in a file, and name it.`;
-    throw new Failure("usage", "comment-too-long", message);
-  }
+  refuseLongComment(comment);
   const chosen = await withQueue(project.root, () => findHeld(project, id), context);
   const branch = await keepCommit(rootCheckout(context), chosen.handoff);
   // It is looked for again, as an approval may have won while git ran.

@@ -49,6 +49,9 @@ const SUBCOMMANDS: Record<string, (words: Words) => Answer | Promise<Answer>> = 
   "archive-all": ({ caller }) => archiveLanes(openToChange(caller)),
 };
 
+/** How many operands each takes. */
+const OPERANDS: Record<string, number> = { create: 2, move: 2, done: 1, delete: 1, "increment-audit": 1, archive: 1 };
+
 export default command({
   usage: [
     "",
@@ -62,12 +65,13 @@ export default command({
   examples: ["swarmforge board", "swarmforge board move login reviewer"],
   flags: {
     name: { type: "string", valueHint: "NAME", description: "The card" },
-    lane: { type: "string", valueHint: "LANE", description: "A role, or done" },
+    lane: { type: "string", valueHint: "LANE", offers: "roles", description: "A role, or done" },
     text: { type: "string", valueHint: "TEXT", description: "The card's text" },
     "task-id": { type: "string", valueHint: "ID", description: "The card's id" },
   },
   operands: [0, 3],
   words: Object.keys(SUBCOMMANDS),
+  offers: "tasks",
   async run({ flags, operands: [name, ...operands], caller }) {
     if (name === undefined)
       return reply(flags, (await import("../views/board.ts")).boardView(openToRead(caller).project));
@@ -77,6 +81,9 @@ export default command({
       throw boardError(
         `Unknown subcommand ${quoted(name)}.${didYouMean(name, names)}\nUsage: swarmforge board [${names.join("|")}]`,
       );
+    const extra = operands[OPERANDS[name] ?? 0];
+    if (extra !== undefined)
+      throw boardError(`Unexpected argument ${quoted(extra)}. Nothing was changed; name one card at a time.`);
     reply(flags, await subcommand({ flags, operands, caller }));
   },
 });

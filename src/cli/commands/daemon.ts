@@ -7,6 +7,7 @@ import { STDERR } from "../../system/stdio.ts";
 import { oneLine } from "../../text/wording.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
+import { stopSignal } from "../stop-signal.ts";
 
 /** Only a terminal gets the log too: the launcher points both streams at the log itself, and a pipe could fill up. */
 async function terminalEcho(): Promise<Echo | undefined> {
@@ -16,14 +17,6 @@ async function terminalEcho(): Promise<Echo | undefined> {
     logger[/error|fail|postponed/.test(event) ? "warn" : "info"](
       `${instant(Date.now()).slice(11, 19)}Z ${event} ${oneLine(details)}`,
     );
-}
-
-/** A daemon outlives the terminal that started it, so a hang-up is no reason to stop. */
-function stopSignal(): AbortSignal {
-  const stop = new AbortController();
-  for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => stop.abort());
-  process.on("SIGHUP", () => {});
-  return stop.signal;
 }
 
 export default command({
@@ -49,6 +42,8 @@ export default command({
         notices: Object.entries(delays).map(([path, reason]) => `${path}: ${reason}`),
       });
     } else {
+      // A daemon outlives the terminal that started it, so a hang-up is no reason to stop.
+      process.on("SIGHUP", () => {});
       await (await import("../../daemon/run-daemon.ts")).runDaemon(
         { ...context, signal: stopSignal() },
         await terminalEcho(),

@@ -12,6 +12,7 @@ export default command({
   examples: ['swarmforge reject 000004 --comment "Cover the expired-token case."'],
   flags: { comment: { type: "string", valueHint: "TEXT", description: "What must change" } },
   operands: [1, 1],
+  offers: "tasks",
   run: async ({ flags, operands: [id = ""], caller }) =>
     reply(flags, await reject(openToChange(caller), id, flags.comment ?? "")),
 });

@@ -5,9 +5,13 @@ import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 
 export default command({
-  usage: ["ID", "--all"],
-  notes: ["A recipient that already has its copy gets no second one."],
-  examples: ["swarmforge retry --all"],
+  usage: ["ID", "NAME", "--all"],
+  notes: [
+    "Failed mail is offered again, and a recipient that already has its copy gets no second one.",
+    "A dropped task goes back to the role that dropped it. One that waits is sent now.",
+  ],
+  examples: ["swarmforge retry login", "swarmforge retry --all"],
+  offers: "tasks",
   flags: { all: { type: "boolean", description: "Every failed handoff" } },
   operands: [0, 1],
   async run({ flags, operands: [id], caller }) {

@@ -17,9 +17,10 @@ export default command({
     },
   },
   operands: [1, 1],
-  run({ flags, operands: [query = ""], caller }) {
-    const projects = [flags.root, ...(flags.from ?? [])].map((root) => openToRead({ ...caller, root }).project);
-    const trace = traceOf(projects, query);
+  offers: "tasks",
+  async run({ flags, operands: [query = ""], caller }) {
+    const others = (flags.from ?? []).map((root) => openToRead({ ...caller, root }).project);
+    const trace = await traceOf(openToRead(caller), others, query);
     reply(flags, { text: () => traceLines(trace), json: () => trace, styled: true });
   },
 });

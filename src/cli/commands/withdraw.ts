@@ -9,5 +9,6 @@ export default command({
   examples: ["swarmforge withdraw login"],
   flags: {},
   operands: [1, 1],
+  offers: "tasks",
   run: async ({ flags, operands: [id = ""], caller }) => reply(flags, await withdraw(openToChange(caller), id)),
 });

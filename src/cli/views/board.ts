@@ -1,6 +1,8 @@
 import type { Project } from "../../project/project.ts";
+import type { Card } from "../../protocol/cards.ts";
 import { brokenRowNotices, cardsOf, DONE_LANE, parseBoard } from "../../protocol/cards.ts";
 import { readBoardText } from "../../store/board.ts";
+import { readTasks } from "../../store/tasks.ts";
 import type { Reply } from "../reply.ts";
 import { fit, paint, screenWidth } from "./terminal.ts";
 
@@ -14,6 +16,11 @@ export function boardView(project: Project): Reply {
   const names = new Set([...project.roles.map(({ name }) => name), ...cards.map(({ lane }) => lane)]);
   names.delete(DONE_LANE);
   const lanes = [...names, DONE_LANE].map((lane) => ({ lane, cards: cards.filter((card) => card.lane === lane) }));
+  const tasks = readTasks(project.root);
+  const marked = (card: Card): string => {
+    const { cancelled, dropped, waits } = tasks.forCard(card);
+    return `${cancelled ? "[cancelled] " : dropped ? "[dropped] " : waits ? "[waits] " : ""}${card.name}`;
+  };
 
   const text = (): string[] => {
     const bands = Math.ceil(lanes.length / Math.floor((screenWidth() + 2) / (NARROWEST_LANE + 2)));
@@ -23,7 +30,7 @@ export function boardView(project: Project): Reply {
       const count = ` ${own.length}`;
       const shown = (lane === DONE_LANE ? own.toReversed() : own)
         .slice(0, SHOWN_PER_LANE)
-        .map(({ name }) => fit(name, width));
+        .map((card) => fit(marked(card), width));
       const more = own.length > shown.length ? [paint("dim", fit(`and ${own.length - shown.length} more`, width))] : [];
       return [
         paint("bold", fit(lane, width - count.length)) + paint("dim", count),

@@ -70,7 +70,7 @@ function queueArea(depths: number[], deepest: number): string {
   return `<svg viewBox="0 0 ${QUEUE_SLICES} ${deepest}" preserveAspectRatio="none" aria-hidden="true"><path d="M0 ${deepest}${steps}H${QUEUE_SLICES}V${deepest}Z"/></svg>`;
 }
 
-function swimlanes({ lanes, start: first, end }: History): string {
+function swimlanes({ lanes, start: first, now: end }: History): string {
   if (!(end >= first)) return "<p>No mail has been delivered yet.</p>";
   const claims = Float64Array.from([...lanes.values()].flat(), ({ dequeued }) => dequeued ?? first).sort();
   const start = Math.max(first, claims.at(-DRAWN_STINTS) ?? first);
@@ -84,7 +84,7 @@ function swimlanes({ lanes, start: first, end }: History): string {
   const tracks = [...lanes.values()].map((stints, index) => {
     const isDense = claims.length > DENSE_STINTS;
     const bars = stints
-      .filter(({ dequeued = 0 }) => dequeued >= start)
+      .filter(({ completed = end }) => completed >= start)
       .map((stint) => workBar(stint, x, end, isDense))
       .join("");
     return `<div class="lane">${queueArea(depths[index] ?? [], deepest)}${isDense ? `<svg class="bars">${bars}</svg>` : bars}</div>`;

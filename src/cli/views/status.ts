@@ -1,12 +1,14 @@
+import type { TaskState } from "../../protocol/tasks/state.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { AgentState } from "../../protocol/wake.ts";
+import { needsPerson } from "../../report/status/stall.ts";
 import type { RoleStatus, Status } from "../../report/status/status.ts";
 import { duration } from "../../text/duration.ts";
 import { plural, shellWord } from "../../text/wording.ts";
-import type { Style } from "./terminal.ts";
+import type { Block } from "./one-screen.ts";
+import { oneScreen } from "./one-screen.ts";
+import type { Column, Style } from "./terminal.ts";
 import { type Cell, clip, paint, remedyLines, screenWidth, table, wrap } from "./terminal.ts";
-
-const SHOWN = 8;
 
 const BLOCKS: Record<string, string> = {
   "mailbox-lost": "mail lost",
@@ -42,70 +44,141 @@ function roleRow(status: RoleStatus, ago: (at: string | undefined) => string): C
     in_process > 0 ? `${current?.subject ?? current?.id ?? "(unreadable)"}${others}` : idle,
     ago(current?.since),
     status.new > 0 ? `${status.new}` : ["0", "dim"],
+    [BLOCKS[blocked_by ?? ""] ?? "", "yellow"],
     last_wake && (!last_wake.obstacle || status.new + in_process > 0)
       ? `${ago(last_wake.at)} ago${last_wake.obstacle ? ", put off" : ""}`
       : "",
-    [BLOCKS[blocked_by ?? ""] ?? "", "yellow"],
   ];
 }
 
-function section<T>(
-  title: string,
-  items: T[],
-  describe: (item: T) => [text: string, fix: string, lastLines?: string[]],
-): string[] {
-  if (items.length === 0) return [];
-  const entries = items.slice(0, SHOWN).flatMap((item) => {
-    const [text, fix, lastLines = []] = describe(item);
-    const quote = lastLines.map((line) => paint("dim", `  │ ${clip(line.trim(), screenWidth() - 4)}`));
-    return [...wrap(text, "- "), ...quote, ...remedyLines(fix)];
-  });
-  return [
-    "",
-    paint("bold", title),
-    ...entries,
-    ...(items.length > SHOWN ? [`and ${items.length - SHOWN} more; --json lists them all`] : []),
-  ];
+interface Item {
+  code: string;
+  message: string;
+  fix: string;
+  last_lines?: string[];
 }
 
-export function statusLines(status: Status): string[] {
-  const { daemon, profile, roles, stalls, failed } = status;
-  const now = parseInstant(status.at) ?? 0;
-  const ago = (at: string | undefined): string => (at ? duration(Math.max(0, now - (parseInstant(at) ?? now))) : "");
-  const running = daemon.running
-    ? paint("green", `running${daemon.kind === "upstream" ? ", upstream's" : ""} (pid ${daemon.pid})`)
-    : paint("red", "not running");
-  const columns = [
+/** What stops everything comes before what stops one worker, and that before what stops one task. */
+const URGENCY = [
+  ...["mailbox-lost", "unreadable", "daemon-down", "heartbeat-stale", "delivery-delayed", "tmux-missing"],
+  ...["several-in-process", "wake-put-off", "agent-missing", "held-for-approval", "failed", "task-dropped"],
+];
+
+/** One of each kind comes before a second of any, so that fifty holds do not hide a dead agent. */
+function itemBlock(title: string, items: Item[], root: string, height: number): Block {
+  const rank = (code: string): number => URGENCY.indexOf(code) + 1 || URGENCY.length + 1;
+  const ordered = [...Map.groupBy(items, ({ code }) => code).values()]
+    .flatMap((group) => group.slice(0, height).map((item, turn) => ({ item, turn })))
+    .sort((a, b) => a.turn - b.turn || rank(a.item.code) - rank(b.item.code));
+  const short = (text: string): string => text.replaceAll(`${root}/`, "");
+  const entries = ordered
+    .slice(0, height)
+    .map(({ item: { message, fix, last_lines = [] } }) => [
+      ...wrap(short(message), "- "),
+      ...last_lines
+        .slice(-Math.ceil(height / 4))
+        .map((line) => paint("dim", `  │ ${clip(line.trim(), screenWidth() - 4)}`)),
+      ...remedyLines(short(fix)),
+    ]);
+  return { title: items.length > 0 ? [paint("bold", title)] : [], entries, count: items.length };
+}
+
+function failedItem({ id, path, from, to, subject, reason, needs_edit }: Status["failed"][number]): Item {
+  return {
+    code: "failed",
+    message: `Failed: ${subject ? `'${subject}'` : id}${from && to ? ` from ${from} to ${to}` : ""}: ${reason}`,
+    fix: `${needs_edit ? `Correct ${path}\nThen: ` : ""}swarmforge retry ${shellWord(id)}`,
+  };
+}
+
+function workerBlock({ roles, at }: Status, height: number): Block {
+  const now = parseInstant(at) ?? 0;
+  const ago = (then: string | undefined): string =>
+    then ? duration(Math.max(0, now - (parseInstant(then) ?? now))) : "";
+  const columns: Column[] = [
     { title: "ROLE", elastic: true },
     { title: "AGENT" },
     { title: "WORKING ON", elastic: true },
-    { title: "FOR", align: "right" },
+    { title: "FOR", align: "right", spare: true },
     { title: "WAITING", align: "right" },
-    { title: "LAST WAKE", elastic: true },
-    { title: "BLOCKED BY" },
-  ] as const;
-  const [holds, others] = [true, false].map((wanted) =>
-    stalls.filter(({ code }) => (code === "held-for-approval") === wanted),
-  );
-  return [
-    `Daemon   ${running}, ${plural(status.outbox, "handoff")} in the outboxes`,
-    `Profile  ${profile.name} (${profile.reason})`,
-    ...(status.moved_from ? wrap(`read-only, as it was moved or copied from ${status.moved_from}`, "Project  ") : []),
-    "",
-    ...table(
-      [...columns],
-      roles.map((role) => roleRow(role, ago)),
-    ),
-    ...section("Stalled", others?.filter(({ idle }) => !idle) ?? [], ({ message, fix, last_lines }) => [
-      message,
-      fix,
-      last_lines,
-    ]),
-    ...section("Held", holds ?? [], ({ message, fix }) => [message, fix]),
-    ...section("Failed", failed, ({ id, path, from, to, subject, reason, needs_edit }) => [
-      `${subject ? `'${subject}'` : id}${from && to ? ` from ${from} to ${to}` : ""}: ${reason}`,
-      `${needs_edit ? `Correct ${path.replace(`${status.root}/`, "")}\nThen: ` : ""}swarmforge retry ${shellWord(id)}`,
-    ]),
-    ...section("Worth knowing", others?.filter(({ idle }) => idle) ?? [], ({ message, fix }) => [message, fix]),
+    { title: "BLOCKED BY", spare: true },
+    { title: "LAST WAKE", elastic: true, spare: true },
   ];
+  // The pipeline's order is kept for as long as all can be shown.
+  const interest = (role: RoleStatus): number => (role.blocked_by ? 2 : role.in_process + role.new > 0 ? 1 : 0);
+  const ordered = roles.length > height / 3 ? roles.toSorted((a, b) => interest(b) - interest(a)) : roles;
+  const [titles = "", ...rows] = table(
+    columns,
+    ordered.slice(0, height).map((role) => roleRow(role, ago)),
+  );
+  return { title: [titles], entries: rows.map((row) => [row]), count: roles.length };
+}
+
+const TASK_STYLES: Record<TaskState, Style | undefined> = {
+  dropped: "red",
+  held: "yellow",
+  working: "cyan",
+  queued: undefined,
+  waiting: "dim",
+  done: "green",
+  cancelled: "dim",
+};
+
+function taskBlock({ tasks }: Status, height: number): Block {
+  const byState = Map.groupBy(tasks, ({ state }) => state);
+  const groups = (Object.keys(TASK_STYLES) as TaskState[]).map((state) => ({ state, own: byState.get(state) ?? [] }));
+  const tally = groups.flatMap(({ state, own }) => (own.length > 0 ? `${own.length} ${state}` : []));
+  const listed = groups.flatMap(({ state, own }) =>
+    state === "done" || state === "cancelled" ? own.slice(-height).reverse() : own.slice(0, height),
+  );
+  const cells = listed
+    .slice(0, height)
+    .map(({ name, state, role, after, merged }): Cell[] => [
+      name,
+      [state, TASK_STYLES[state]],
+      merged === false
+        ? "not merged yet"
+        : after?.length
+          ? `after ${after.join(", ")}`
+          : state === "cancelled"
+            ? ""
+            : (role ?? ""),
+    ]);
+  const [, ...rows] = table([{ title: "", elastic: true }, { title: "" }, { title: "", elastic: true }], cells);
+  const title = tasks.length > 0 ? wrap(tally.join(", "), "Tasks: ").map((line) => paint("bold", line)) : [];
+  return { title, entries: rows.map((row) => [row]), count: tasks.length };
+}
+
+function footer({ daemon, outbox, profile, moved_from }: Status): Block {
+  const running = daemon.running
+    ? `running${daemon.kind === "upstream" ? ", upstream's" : ""} (pid ${daemon.pid})`
+    : "not running";
+  const queued = outbox > 0 ? `, ${plural(outbox, "handoff")} in the outboxes` : "";
+  const title = [
+    ...wrap(`Daemon ${running}${queued}. Profile ${profile.name} (${profile.reason}).`, "").map((line) =>
+      paint(daemon.running ? "dim" : "red", line),
+    ),
+    ...(moved_from ? wrap(`The project is read-only, as it was moved or copied from ${moved_from}`, "") : []),
+  ];
+  return { title, entries: [], count: 0 };
+}
+
+/** In at most `height` rows: what needs a person, then the workers, then the tasks. */
+export function statusLines(status: Status, height: number): string[] {
+  const { stalls, failed, root } = status;
+  const needs = itemBlock("Needs you", [...stalls.filter(needsPerson), ...failed.map(failedItem)], root, height);
+  const notes = itemBlock(
+    "Worth knowing",
+    stalls.filter((stall) => !needsPerson(stall)),
+    root,
+    height,
+  );
+  if (needs.count === 0) needs.title = [paint("green", "Nothing needs you.")];
+  const [workers, tasks, all] = [workerBlock(status, height), taskBlock(status, height), Number.POSITIVE_INFINITY];
+  // biome-ignore format: one row per round
+  const turns: [Block, number][] = [
+    [needs, 1], [workers, 4], [needs, 3], [workers, 8], [tasks, 3], [notes, 1],
+    [needs, all], [workers, all], [tasks, 8], [notes, all], [tasks, all],
+  ];
+  return oneScreen([needs, workers, tasks, notes, footer(status)], turns, height, "see status --all");
 }

@@ -14,6 +14,12 @@ export function paint(style: Style | undefined, text: string): string {
   return colourful && style && text !== "" ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text;
 }
 
+export const unpainted = (text: string): string => text.replaceAll("\x1b", "\0").replace(/\0\[\d+m/g, "");
+
+export function screenHeight(): number {
+  return Math.max((onTerminal && process.stdout.rows) || Number(process.env.LINES) || 24, 2);
+}
+
 export function screenWidth(): number {
   const columns = (onTerminal && process.stdout.columns) || Number(process.env.COLUMNS) || 80;
   return Math.min(Math.max(columns, 40), 160);
@@ -82,6 +88,8 @@ export interface Column {
   align?: "right";
   /** It gives way when the table is too wide. */
   elastic?: true;
+  /** It is left out where the others would be squeezed too hard. */
+  spare?: true;
 }
 
 export type Cell = string | [text: string, style: Style | undefined];
@@ -91,6 +99,16 @@ export function table(columns: Column[], rows: Cell[][]): string[] {
   const widths = columns.map(({ title }, index) =>
     rows.reduce((most, row) => Math.max(most, widthOf(oneLine(textOf(row[index]).slice(0, 200)))), title.length),
   );
+  const least = widths.reduce(
+    (sum, width, index) => sum + (columns[index]?.elastic ? Math.min(width, 12) : width) + 2,
+    -2,
+  );
+  const spare = least > screenWidth() ? columns.findLastIndex((column) => column.spare) : -1;
+  if (spare >= 0)
+    return table(
+      columns.toSpliced(spare, 1),
+      rows.map((row) => row.toSpliced(spare, 1)),
+    );
   for (let excess = widths.reduce((sum, width) => sum + width + 2, -2) - screenWidth(); excess > 0; excess--) {
     const elastic = widths.map((width, index) => (columns[index]?.elastic ? width : 0));
     const widest = Math.max(...elastic);

@@ -78,7 +78,9 @@ function details(hop: TracedHop, number: number, numbers: Map<string, number>, d
     `${clock(at)} ${event.replace("wake-postponed", "wake put off")}${detail ? `: ${detail}` : ""}`.trim();
   const indent = " ".repeat(`${number}`.length + 1);
   const [words, style] = STATES[hop.state];
-  const subject = [hop.task ?? hop.message, hop.commit].filter(Boolean).join(" ");
+  const subject = [hop.task ?? hop.message, hop.commit, hop.course === "return" && "(returned)"]
+    .filter(Boolean)
+    .join(" ");
   const parents = hop.follows.flatMap((id) => numbers.get(`${id} ${hop.from}`) ?? []);
   const link = parents.length > 0 ? `; follows ${parents.join(", ")}${hop.inferred ? " (inferred)" : ""}` : "";
   const stamps = STAMPS.flatMap((name, index) =>
@@ -97,13 +99,22 @@ function details(hop: TracedHop, number: number, numbers: Map<string, number>, d
   return [
     `${paint("bold", title)}  ${paint(style, words)}`,
     ...wrap(`${hop.id}${hop.batch ? ", in a batch" : ""}${link}`, indent).map((line) => paint("dim", line)),
+    ...(hop.task && hop.message ? wrap(`"${hop.message}"`, indent) : []),
     ...(stamps.length > 0 ? wrap(stamps.join(", "), indent) : []),
     ...events.flatMap((text) => wrap(text, indent, `${indent}  `)),
     ...hop.warnings.flatMap((text) => wrap(text, `${indent}! `)).map((line) => paint("red", line)),
   ];
 }
 
-export function traceLines({ query, handoffs }: Trace): string[] {
+function restingText({ task, pruned }: Trace): string {
+  if (pruned) return "It has been pruned.";
+  if (task?.state === "dropped") return `It was dropped by ${task.role}.`;
+  return task ? `It is ${task.state}.` : "Nothing of it is under way.";
+}
+
+export function traceLines(trace: Trace): string[] {
+  const { query, handoffs } = trace;
+  if (handoffs.length === 0) return wrap(`${query}: no mail. ${restingText(trace)}`, "");
   const times = handoffs.flatMap(timesOf).filter((at) => at !== undefined);
   const [start, end] =
     times.length > 0 ? [times.reduce((a, b) => Math.min(a, b)), times.reduce((a, b) => Math.max(a, b))] : [0, 0];
@@ -113,7 +124,7 @@ export function traceLines({ query, handoffs }: Trace): string[] {
   const where =
     open.length > 0
       ? `Now: ${open.map(({ state, recipient }) => `${STATES[state][0]} (${recipient})`).join("; ")}.`
-      : "Nothing of it is under way.";
+      : restingText(trace);
   const when = times.length > 0 ? ` in ${duration(end - start)}, from ${day} ${instant(start).slice(11, 19)} UTC` : "";
   return [
     ...wrap(`${query}: ${plural(handoffs.length, "hop")}${when}. ${where}`, "").map((line) => paint("bold", line)),

@@ -3,8 +3,9 @@ import { header } from "../../protocol/handoff.ts";
 import { ATTEMPTS_BEFORE_ALERT } from "../../protocol/wake.ts";
 import type { LiveState, WorkerState } from "../../report/status/live-state.ts";
 import { liveStateOf } from "../../report/status/live-state.ts";
-import type { StallCode } from "../../report/status/stall.ts";
+import type { Stall, StallCode } from "../../report/status/stall.ts";
 import { findStalls } from "../../report/status/stalls.ts";
+import { readTaskReport } from "../../report/status/task-state.ts";
 import type { DaemonReport } from "../../store/daemon-state.ts";
 import { stateAgeMs } from "../../store/daemon-state.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
@@ -37,6 +38,8 @@ const STALL_CAUSES: Partial<Record<StallCode, string>> = {
   "work-stalled": "stalled",
   "agent-busy": "stalled",
   "claim-stuck": "stalled",
+  "task-dropped": "dropped",
+  "task-blocked": "stalled",
 };
 
 /** Runs `alertCommand` once for each thing that needs a person, one at a time. */
@@ -61,7 +64,8 @@ export class Alerter implements Service {
     if (!alertCommand) return;
     if (uptime() >= this.checkAt) {
       this.checkAt = uptime() + CHECK_EVERY_MS - 500;
-      this.lasting = lastingAlerts(liveStateOf(context.project, { running: true }, this.report()));
+      const state = liveStateOf(context.project, { running: true }, this.report());
+      this.lasting = lastingAlerts(state, (await readTaskReport(context, state, false)).stalls);
     }
     const alerts = [...this.lasting, ...this.unansweredWakes()];
     const [current, former] = [new Set(alerts.map(({ key }) => key)), new Set(this.alerted)];
@@ -104,8 +108,9 @@ export class Alerter implements Service {
   }
 }
 
-function lastingAlerts(state: LiveState): Alert[] {
-  const stalls = findStalls(state).flatMap(({ code, role = "", path, message }) => {
+function lastingAlerts(state: LiveState, ofTasks: Stall[]): Alert[] {
+  const keyed = [...findStalls(state), ...ofTasks.map((stall) => ({ ...stall, path: `${stall.role} ${stall.task}` }))];
+  const stalls = keyed.flatMap(({ code, role = "", path, message }) => {
     const cause = STALL_CAUSES[code];
     return cause ? { key: `${code} ${path}`, role, cause, reason: message } : [];
   });

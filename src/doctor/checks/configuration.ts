@@ -5,6 +5,7 @@ import { CONF_PATH, isForgeHost, statePath } from "../../project/layout.ts";
 import { isWorktreeLost } from "../../project/lost-worktree.ts";
 import { assembleProject, type Project, readConfig, readRoles } from "../../project/project.ts";
 import { foreignGitLink } from "../../project/relocation.ts";
+import { gateProblems } from "../../protocol/formats/config-json.ts";
 import { PROPAGATIONS, RECEIVE_MODES } from "../../protocol/formats/roles-tsv.ts";
 import type { Conf } from "../../protocol/formats/swarmforge-conf.ts";
 import { parseConf } from "../../protocol/formats/swarmforge-conf.ts";
@@ -95,6 +96,7 @@ export function checkConfiguration(checkout: Checkout): { findings: Finding[]; p
     }
   }
   const names = roles.rows.map(({ name }) => name);
+  if (roles.problems.length === 0) report("config-invalid", configPath, gateProblems(config, roles.rows));
   const strangers = Object.keys(config.roles ?? {}).filter((name) => !names.includes(name));
   report(
     "config-invalid",

@@ -2,11 +2,13 @@ import type { Place } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
 import { isCutOff } from "../../protocol/bodies.ts";
-import { allTaskKeysOf, commitOf, isApproved, isGitHandoff, isNonForwarding } from "../../protocol/fields.ts";
+import { allTaskKeysOf, commitOf, isApproved, isGitHandoff } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
 import { routeOf } from "../../protocol/routing.ts";
+import type { Course } from "../../protocol/tasks/course.ts";
+import { courseOf } from "../../protocol/tasks/course.ts";
 import { damageOf } from "../../queue/deliver/repair-copy.ts";
-import { handleOf } from "../../report/status/stalls.ts";
+import { handleOf } from "../../store/mail/lookup.ts";
 import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
 import { fileIn } from "../../store/mail/mail.ts";
 import { reasonFor } from "../../store/mail/set-aside.ts";
@@ -32,7 +34,7 @@ export interface Entry {
 export interface Trail {
   createdAt: number;
   entry: Entry;
-  from: string | undefined;
+  course: Course | undefined;
 }
 
 export interface Snapshot {
@@ -83,8 +85,8 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
       if (!handoff || !isGitHandoff(handoff)) return;
       const commit = place.isLive ? commitOf(handoff) : undefined;
       if (commit) snapshot.liveCommits.push({ entry, commit });
-      const from = shared(header(handoff, "from"));
-      if (isNonForwarding(handoff) && from !== project.pipeline.last?.name) return;
+      const course = courseOf(handoff, project.pipeline);
+      if (course === "reverse") return;
       const createdAt = Date.parse(header(handoff, "created_at") ?? "") || 0;
       for (const key of allTaskKeysOf(handoff)) {
         const known = snapshot.trails.get(key);
@@ -94,7 +96,7 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
           (known.createdAt === createdAt
             ? !(known.entry.owner && known.entry.place.isLive)
             : createdAt > known.createdAt);
-        if (isNewer) snapshot.trails.set(copied(key), { createdAt, entry, from });
+        if (isNewer) snapshot.trails.set(copied(key), { createdAt, entry, course });
       }
     },
     other: (name, place) => void snapshot.others.push({ name, place }),

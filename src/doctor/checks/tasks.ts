@@ -6,6 +6,7 @@ import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import { DONE_LANE, parseBoard } from "../../protocol/cards.ts";
 import { splitRecipients } from "../../protocol/fields.ts";
+import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { readBoardText } from "../../store/board.ts";
 import { pathOf } from "../../store/mail/mail.ts";
 import { bestEffort, errorMessage } from "../../system/failure.ts";
@@ -41,7 +42,7 @@ export function checkCommits(context: Context, { liveCommits }: Snapshot, altere
   );
 }
 
-export function checkBoard(project: Project, { trails }: Snapshot): Finding[] {
+export function checkBoard(project: Project, { trails }: Snapshot, tasks: Tasks): Finding[] {
   const path = statePath(project.root, "cards");
   let rows: ReturnType<typeof parseBoard>;
   try {
@@ -66,8 +67,12 @@ export function checkBoard(project: Project, { trails }: Snapshot): Finding[] {
         }),
       ];
 
-    const trail = trails.get(card.id) ?? trails.get(card.name);
-    const isAtRole = trail?.entry.owner && trail.entry.place.isLive && trail.from !== project.pipeline.last?.name;
+    // Some handoffs name a task by its id, and others by its name.
+    const [trail] = [card.id, card.name]
+      .flatMap((key) => trails.get(key) ?? [])
+      .sort((a, b) => b.createdAt - a.createdAt);
+    const isAtRole =
+      trail?.entry.owner && trail.entry.place.isLive && trail.course !== "finished" && !tasks.forCard(card).cancelled;
     const expected = isAtRole ? splitRecipients(trail.entry.to ?? "")[0] : undefined;
     const isAstray = expected !== undefined && lanes.has(expected) && card.lane !== expected;
     if (!isAstray && lanes.has(card.lane)) return [];
@@ -83,28 +88,16 @@ export function checkBoard(project: Project, { trails }: Snapshot): Finding[] {
   });
 }
 
-export function checkTrails(project: Project, { trails }: Snapshot): Finding[] {
-  const last = project.pipeline.last;
-  const cards = parseBoard(bestEffort(() => readBoardText(project.root)) ?? "").flatMap(({ card }) =>
-    card?.lane === DONE_LANE ? card : [],
-  );
-  const done = new Set(cards.flatMap(({ id, name }) => [id, name]));
-  return [...trails].flatMap(([key, { entry, from }]) => {
+/** For tasks that have a record, `status` knows this and more. */
+export function checkTrails(project: Project, { trails }: Snapshot, tasks: Tasks): Finding[] {
+  return [...trails].flatMap(([key, { entry, course }]) => {
     const { owner, place } = entry;
-    // A batch goes on under the name of one of its tasks, which says nothing about the others.
-    if (
-      !owner ||
-      place.state !== "completed" ||
-      place.isBatch ||
-      owner === last ||
-      from === last?.name ||
-      done.has(key)
-    )
-      return [];
-    return finding(
-      "trail-ended",
-      pathOf(entry),
-      `${owner.name} completed task ${quoted(key)} and handed it to nobody.`,
-    );
+    // Upstream's batch goes on under the name of one of its tasks, which says nothing about the others.
+    const isEnd = place.isBatch || owner === project.pipeline.last || course === "finished";
+    if (!owner || place.state !== "completed" || isEnd) return [];
+    const task = bestEffort(() => tasks.find(key));
+    if (task && (tasks.isRecorded(task) || tasks.isDone(task))) return [];
+    const message = `${owner.name} completed task ${quoted(key)} and handed it to nobody.`;
+    return finding("trail-ended", pathOf(entry), message, task ? {} : { severity: "info" });
   });
 }

@@ -1,6 +1,8 @@
 import { didYouMean } from "../../text/spelling.ts";
 import { hasControlCharacter, type Problem, quoted } from "../../text/wording.ts";
 import { PROFILE_NAMES, type ProfileName } from "../profiles.ts";
+import type { Named } from "./roles-tsv.ts";
+import { findNamed } from "./roles-tsv.ts";
 
 export interface WakeSettings {
   enabled: boolean;
@@ -14,7 +16,8 @@ export interface WakeSettings {
 
 export interface Config {
   profile?: ProfileName;
-  approval?: "auto" | "off";
+  approval?: "auto" | "off" | { after: string[] };
+  maxReturns?: number;
   alertCommand?: string;
   wake?: Partial<WakeSettings>;
   roles?: Record<string, { wake?: Partial<WakeSettings> }>;
@@ -71,9 +74,15 @@ function configCheck(): Check {
     pauseMs: between(0, 60_000),
     keys: must("a list of keys other than Escape", (value) => Array.isArray(value) && value.every(isKey)),
   });
+  const isGate = ({ after, ...rest }: { after?: unknown }): boolean =>
+    Array.isArray(after) && after.every(isLine) && Object.keys(rest).length === 0;
   return object({
     profile: oneOf(PROFILE_NAMES),
-    approval: oneOf(["auto", "off"]),
+    approval: must(
+      '"auto", "off" or {"after": [ROLE, ...]}',
+      (value) => value === "auto" || value === "off" || isGate(Object(value)),
+    ),
+    maxReturns: must("a whole number from 1 up", (value) => Number.isInteger(value) && Number(value) >= 1),
     alertCommand: must("a shell command", (value) => typeof value === "string" && !value.includes("\0")),
     wake,
     roles: entries(() => object({ wake })),
@@ -91,6 +100,16 @@ export function parseConfig(text: string): { config: Config; problems: Problem[]
   }
   const problems = configCheck()(value, "").map((message) => ({ message }));
   return { config: problems.length > 0 ? {} : (value as Config), problems };
+}
+
+/** A misspelt role would leave its gate open. */
+export function gateProblems({ approval }: Config, roles: Named[]): Problem[] {
+  const names = roles.map(({ name }) => name);
+  return (typeof approval === "object" ? approval.after : [])
+    .filter((name) => !findNamed(roles, name))
+    .map((name) => ({
+      message: `'approval.after' names ${quoted(name)}, which is no role.${didYouMean(name, names)}`,
+    }));
 }
 
 export function wakeSettings(config: Config, role: string): WakeSettings {

@@ -7,8 +7,6 @@ import { filesMatching, taskOf } from "../../store/mail/lookup.ts";
 import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
 import { readMail } from "../../store/mail/mail.ts";
 import { failedFiles, reasonPaths } from "../../store/mail/set-aside.ts";
-import { Failure } from "../../system/failure.ts";
-import { quoted } from "../../text/wording.ts";
 
 export interface Retried {
   /** Their paths in the outboxes. */
@@ -27,10 +25,6 @@ export function lastingFaultOf(project: Project, mail: Mail | BrokenMail): strin
 /** Offers failed files again; all of them without a `query`. They get no voucher, so nobody gets a second copy. */
 export function retryFailed(project: Project, query: string | undefined): Retried {
   const chosen = query === undefined ? failedFiles(project) : filesMatching(query, failedFiles(project));
-  if (query !== undefined && chosen.length === 0) {
-    const message = `No failed handoff matches ${quoted(query)}. To list them, run: swarmforge status`;
-    throw new Failure("refused", "unknown-handoff", message);
-  }
   const result: Retried = { retried: [], hopeless: [], task: query === undefined ? undefined : taskOf(chosen) };
   for (const file of chosen) {
     const { path, name, place } = file;

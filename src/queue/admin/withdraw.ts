@@ -1,29 +1,29 @@
 import { mailFolders } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { cardFor, DONE_LANE } from "../../protocol/cards.ts";
-import { allTaskKeysOf, recipientsOf } from "../../protocol/fields.ts";
+import { sharingName } from "../../project/roles.ts";
+import { DONE_LANE } from "../../protocol/cards.ts";
+import { recipientsOf } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
-import type { OwnedBy } from "../../protocol/headers.ts";
-import { withoutPrefixes } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
-import { instant } from "../../protocol/time.ts";
-import { readCards } from "../../store/board.ts";
+import type { Task } from "../../protocol/tasks/task.ts";
+import { afterWithdrawal, isLegOf } from "../../protocol/tasks/task.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
-import { freeArchivePath, freeInboxPath } from "../../store/mail/free-paths.ts";
 import { copiesIn } from "../../store/mail/inbox.ts";
 import { filesMatching, taskOf } from "../../store/mail/lookup.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
 import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
-import { failedFiles, reasonPaths } from "../../store/mail/set-aside.ts";
-import { voucherPath } from "../../store/mail/vouchers.ts";
+import { failedFiles } from "../../store/mail/set-aside.ts";
+import { withdrawalOf } from "../../store/mail/withdrawal.ts";
+import { readTasks } from "../../store/tasks.ts";
 import { Failure } from "../../system/failure.ts";
-import { exists } from "../../system/fs/read.ts";
 import { quoted, shellWord } from "../../text/wording.ts";
 import { laneAfter } from "../board/moves.ts";
+import { hasTask } from "../tasks/assignment.ts";
+import { laneSteps, putting } from "../tasks/steps.ts";
 
 export interface Withdrawal {
   /** Where the files are kept. */
@@ -34,9 +34,9 @@ export interface Withdrawal {
 }
 
 /** `owner` is the role whose copy it is. */
-type OwnedFile = MailFile & { owner?: Role };
+export type OwnedFile = MailFile & { owner?: Role };
 
-function unfinishedFiles(project: Project): OwnedFile[] {
+export function unfinishedFiles(project: Project): OwnedFile[] {
   const folders = mailFolders(({ isInbox, isLive }) => isInbox && isLive);
   const copies = project.roles.flatMap((owner) =>
     folders.flatMap((folder) => copiesIn(owner, folder)).map((file) => ({ ...file, owner })),
@@ -52,24 +52,11 @@ export function withdrawMail(project: Project, query: string): Withdrawal {
   const free = matching.filter(({ place }) => place.state !== "in_process");
   if (free.length === 0) throw tooLate(query, claimedBy);
 
-  const set: OwnedBy<"withdraw"> = { withdrawn_at: instant(Date.now()) };
-  const moves = free.map(({ path, name, place: { mailbox, isInbox } }) => {
-    const to = isInbox
-      ? freeInboxPath(mailbox.folder("inbox/withdrawn"), withoutPrefixes(name))
-      : freeArchivePath(mailbox.folder("withdrawn"), name);
-    return { do: "move" as const, path, to, set };
-  });
-  const originals = free.filter(({ place }) => !place.isInbox);
-  const leftovers = originals.flatMap((file) => [voucherPath(file.place.mailbox, file.name), ...reasonPaths(file)]);
-  const copies = readSoundMail(free.filter(({ place }) => place.isInbox));
+  const { steps, paths } = withdrawalOf(free);
   const task = taskOf(free);
   const staying = all.filter((file) => !free.includes(file));
-  takeAllOrNone(project.root, [
-    ...moves,
-    ...leftovers.filter(exists).map((path): Step => ({ do: "remove", path })),
-    ...cardsBack(project, copies, staying),
-  ]);
-  return { withdrawn: moves.map(({ to }) => to), claimedBy, task };
+  takeAllOrNone(project.root, [...steps, ...tasksBack(project, readSoundMail(free), staying)]);
+  return { withdrawn: paths, claimedBy, task };
 }
 
 function tooLate(query: string, claimedBy: string[]): Failure {
@@ -87,24 +74,31 @@ function tooLate(query: string, claimedBy: string[]): Failure {
   );
 }
 
-/** Cards that this mail took to a lane return to the sender's, unless mail that stays there is about them too. */
-function cardsBack(project: Project, copies: Mail[], staying: OwnedFile[]): Step[] {
-  const cards = readCards(project.root) ?? [];
-  const updated = instant(Date.now());
-  const changes = copies.flatMap(({ handoff }) => {
-    const [sender, first] = [
-      senderOf(handoff, project.roles),
-      findNamed(project.roles, recipientsOf(handoff)[0])?.name,
-    ];
-    const lane = laneAfter(project, handoff, first);
-    if (!sender || lane === DONE_LANE || lane !== header(handoff, "recipient")) return [];
-    const others = readSoundMail(cards.length > 0 ? staying.filter(({ owner }) => owner?.name === lane) : []);
-    const kept = new Set(others.flatMap((other) => allTaskKeysOf(other.handoff)));
-    const moved = allTaskKeysOf(handoff)
-      .filter((key) => !kept.has(key))
-      .flatMap((key) => cardFor(cards, key, key) ?? [])
-      .filter((card) => card.lane === lane);
-    return moved.map(({ id }) => ({ edit: id, set: { lane: sender.name, updated } }));
+/** Tasks that this mail took somewhere are the sender's again, unless mail that stays there is about them too. */
+function tasksBack(project: Project, withdrawn: Mail[], staying: OwnedFile[]): Step[] {
+  const { roles, pipeline } = project;
+  const tasks = readTasks(project.root);
+  return withdrawn.filter(hasTask).flatMap(({ name, handoff, place }) => {
+    const [sender, lane] = [senderOf(handoff, roles), laneAfter(project, handoff)];
+    const recipients = recipientsOf(handoff).flatMap((typed) => findNamed(roles, typed) ?? []);
+    const holder = (lane === DONE_LANE && recipients.find((role) => pipeline.masters.includes(role))) || recipients[0];
+    if (!holder || (place.isInbox && holder.name !== header(handoff, "recipient"))) return [];
+    const sharingRole = place.isInbox ? sharingName(holder) : undefined;
+    const unsent = tasks.of(handoff).flatMap((task) => {
+      const leg = task.legs.findLast((own) => isLegOf(own, name, sharingRole));
+      return leg ? afterWithdrawal(task, leg) : [];
+    });
+    if (!place.isInbox || !sender || lane === undefined || !tasks.cards) return putting(unsent);
+    const others = readSoundMail(staying.filter(({ owner }) => owner === holder));
+    const kept = new Set(
+      others
+        .filter((other) => laneAfter(project, other.handoff) === lane)
+        .flatMap((other) => tasks.of(other.handoff).map(({ id }) => id)),
+    );
+    // Without a record, a task that is done has been merged, whatever becomes of its mail.
+    const isThere = (task: Task): boolean =>
+      tasks.cardOf(task)?.lane === lane && (lane !== DONE_LANE || tasks.isRecorded(task));
+    const moved = tasks.of(handoff).filter((task) => !kept.has(task.id) && isThere(task));
+    return [...putting(unsent), ...laneSteps(tasks, moved, sender.name)];
   });
-  return changes.length > 0 ? [{ do: "cards", changes }] : [];
 }

@@ -5,6 +5,9 @@ import { isApproved, taskKeyOf } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import { isSubmitId, nameFromHeaders, nameSlug, stemOf } from "../../protocol/names.ts";
+import { senderOf } from "../../protocol/routing.ts";
+import { courseOf } from "../../protocol/tasks/course.ts";
+import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
@@ -22,8 +25,30 @@ export function heldMail(project: Project): Mail[] {
   return readSoundMail(heldFiles(project));
 }
 
+/** The held reverse copies of a handoff, which are decided with it. */
+export function companionsOf(project: Project, held: Mail, all?: Mail[]): Mail[] {
+  const { pipeline, roles } = project;
+  const sender = senderOf(held.handoff, roles);
+  if (!sender || pipeline.reverseRecipients(sender).length === 0 || courseOf(held.handoff, pipeline) === "reverse")
+    return [];
+  const isAlike = ({ handoff }: Mail): boolean =>
+    (["from", "commit", "task", "created_at"] as const).every(
+      (name) => header(handoff, name) === header(held.handoff, name),
+    );
+  return (all ?? heldMail(project)).filter(
+    (other) => isAlike(other) && courseOf(other.handoff, pipeline) === "reverse",
+  );
+}
+
+/** Those of the held handoffs that each need a decision. */
+export function withoutCompanions(project: Project, held: Mail[]): Mail[] {
+  const companions = new Set(held.flatMap((mail) => companionsOf(project, mail, held)));
+  return held.filter((mail) => !companions.has(mail));
+}
+
 export function findHeld(project: Project, query: string): Mail {
-  const [file] = filesMatching(query, heldFiles(project));
+  const hasCopies = project.roles.some((role) => project.pipeline.reverseRecipients(role).length > 0);
+  const [file] = filesMatching(query, hasCopies ? withoutCompanions(project, heldMail(project)) : heldFiles(project));
   const mail = file && readMail(file);
   if (!mail)
     throw new Failure(
@@ -62,11 +87,16 @@ function sendApproved(project: Project, held: Mail): string {
 }
 
 /** It is approved once it is stamped: if this dies before the move, the daemon makes it. Gives its path in the outbox. */
-export function approveHeld(project: Project, query: string): { path: string; task?: string } {
-  const held = findHeld(project, query);
+export function approveHeld(project: Project, held: Mail): string {
+  const copies = companionsOf(project, held);
   const set: OwnedBy<"approve"> = { approved: "true" };
-  takeSteps(project.root, [{ do: "stamp", paths: [held.path], set }]);
-  return { path: sendApproved(project, held), task: header(held.handoff, "task") };
+  takeAllOrNone(
+    project.root,
+    [held, ...copies].map(({ path }) => ({ do: "stamp", paths: [path], set })),
+  );
+  const path = sendApproved(project, held);
+  for (const copy of copies) sendApproved(project, copy);
+  return path;
 }
 
 /** Sends on held files that were approved by editing them, once they are still. Says how long the others need. */

@@ -1,20 +1,25 @@
 import type { Project } from "../../project/project.ts";
 import { taskKeyOf } from "../../protocol/fields.ts";
+import type { Handoff } from "../../protocol/handoff.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import { REASON_EXTENSION } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
+import { courseOf } from "../../protocol/tasks/course.ts";
+import { stretchOf, withUnsent } from "../../protocol/tasks/task.ts";
 import { instant } from "../../protocol/time.ts";
 import { allRecords, removalOf } from "../../store/audit-records.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import type { Mail } from "../../store/mail/mail.ts";
-import { bestEffort } from "../../system/failure.ts";
+import { readTasks } from "../../store/tasks.ts";
+import { bestEffort, Failure } from "../../system/failure.ts";
 import { readText } from "../../system/fs/read.ts";
 import { oneLine } from "../../text/wording.ts";
 import { auditCountStep } from "../board/audit-count.ts";
-import { rejectedFolder, reviewsPath } from "./holds.ts";
+import { putting } from "../tasks/steps.ts";
+import { companionsOf, rejectedFolder, reviewsPath } from "./holds.ts";
 import { planRestore } from "./restore-work.ts";
 
 export interface Rejection {
@@ -24,7 +29,26 @@ export interface Rejection {
   restored: string[];
 }
 
-export const COMMENT_LIMIT = 16_000;
+const COMMENT_LIMIT = 16_000;
+
+export function refuseLongComment(comment: string): void {
+  if (comment.length <= COMMENT_LIMIT) return;
+  const message = `A comment may have ${COMMENT_LIMIT} characters. Put the rest in a file, and name it.`;
+  throw new Failure("usage", "comment-too-long", message);
+}
+
+/** Remembers the commits, so that they do not pass the gate inside another task's handoff. */
+function recordRejection(project: Project, rejected: Handoff): Step[] {
+  const stretch = stretchOf(rejected);
+  const isWork = stretch && courseOf(rejected, project.pipeline) !== "return";
+  const tasks = readTasks(project.root).of(rejected);
+  // The sender has its work again, even if it had handed it on only after completing it.
+  return putting(
+    tasks.map((task) =>
+      withUnsent({ ...task, dropped: undefined }, isWork ? { ...stretch, isRejected: true } : undefined),
+    ),
+  );
+}
 
 /** Archives a held handoff, and gives its work back to its sender with a comment. No worktree is touched. */
 export function rejectHeld(project: Project, held: Mail, typedComment: string): Rejection {
@@ -48,6 +72,10 @@ export function rejectHeld(project: Project, held: Mail, typedComment: string): 
   takeAllOrNone(root, [
     { do: "write", path: archived + REASON_EXTENSION, text: `${comment || "rejected without a comment"}\n` },
     { do: "move", path: held.path, to: archived, set: { rejected_at: at } },
+    ...companionsOf(project, held).map(
+      ({ path, name }): Step => ({ do: "move", path, to: freeArchivePath(folder, name), set: { rejected_at: at } }),
+    ),
+    ...recordRejection(project, held.handoff),
     ...historyStep(`${folder}/reviews.json`, paths, at, typedComment.trim()),
     { do: "remove", path: reviewsPath(held) },
     ...removalOf(allRecords(root).filter(({ candidate }) => candidate?.["task-id"] === key)),

@@ -1,7 +1,7 @@
 import type { Role, Worker } from "../../project/roles.ts";
 import { sharingName } from "../../project/roles.ts";
 import { RETRY_BODY } from "../../protocol/bodies.ts";
-import { DEFAULT_PRIORITY, followedIdsOf, taskKeyOf } from "../../protocol/fields.ts";
+import { followedIdsOf, priorityOf, taskKeyOf } from "../../protocol/fields.ts";
 import { composeHandoff, type Handoff, header } from "../../protocol/handoff.ts";
 import { type OwnedBy, rewindTo } from "../../protocol/headers.ts";
 import { cameOf, lineageOf } from "../../protocol/lineage.ts";
@@ -71,7 +71,7 @@ export function planRestore(
     set,
   }));
   if (steps.length === 0) {
-    const name = copyName(retryName(taskKeyOf(rejected) ?? "task"), sharingName(role));
+    const name = copyName(retryName(priorityOf(rejected), taskKeyOf(rejected) ?? "task"), sharingName(role));
     steps.push({ do: "write", path: placeFor(name), text: retryNote(role, rejected, stamps) });
   }
   const paths = steps.map((step) => (step.do === "move" ? step.to : step.path));
@@ -88,7 +88,8 @@ function retryNote(role: Role, rejected: Handoff, stamps: OwnedBy<"reject">): st
   const values = {
     from: "(Retry)",
     to: role.name,
-    priority: DEFAULT_PRIORITY,
+    priority: priorityOf(rejected),
+    carries: header(rejected, "carries"),
     type: "note",
     task_id,
     task,

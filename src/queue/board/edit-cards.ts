@@ -1,18 +1,19 @@
-import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { type Card, cardNamed, cardNameProblem, newTaskId } from "../../protocol/cards.ts";
-import { DEFAULT_PRIORITY } from "../../protocol/fields.ts";
-import { composeHandoff } from "../../protocol/handoff.ts";
-import { fitName, nameSlug } from "../../protocol/names.ts";
-import { instant, microStamp } from "../../protocol/time.ts";
-import { type CardChange, changeCards, readCards } from "../../store/board.ts";
+import { type Card, cardNamed, cardNameProblem, DONE_LANE, newTaskId } from "../../protocol/cards.ts";
+import type { Task } from "../../protocol/tasks/task.ts";
+import { finishOf } from "../../protocol/tasks/task.ts";
+import type { TaskChange } from "../../protocol/tasks/tasks.ts";
+import { instant } from "../../protocol/time.ts";
+import { cardTextPath, changeCards, readCards, rejectMarkerPath } from "../../store/board.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
-import { type Step, takeSteps } from "../../store/journal/steps.ts";
-import { takeStamp } from "../../store/mail/sequence.ts";
+import type { Step } from "../../store/journal/steps.ts";
+import { readTasks } from "../../store/tasks.ts";
 import { bestEffort, Failure } from "../../system/failure.ts";
-import { exists, isFolder, lstatIfAny, MIB, readText } from "../../system/fs/read.ts";
-import { hasControlCharacter, oneLine } from "../../text/wording.ts";
+import { isFolder, lstatIfAny, MIB, readText } from "../../system/fs/read.ts";
+import { withFinalNewline } from "../../text/lines.ts";
+import { hasControlCharacter, oneLine, quoted } from "../../text/wording.ts";
+import { recordSteps } from "../tasks/steps.ts";
 
 /** Upstream's board script exits 1 for every error, and its dashboard relies on that. */
 export function boardError(message: string): Failure {
@@ -26,8 +27,6 @@ function cell(what: string, value: string | undefined): string {
   return text;
 }
 
-const withFinalNewline = (text: string): string => (text === "" || text.endsWith("\n") ? text : `${text}\n`);
-
 export interface NewCard {
   name?: string;
   lane?: string;
@@ -40,34 +39,53 @@ export interface NewCardResult {
   notices: string[];
 }
 
-function planCard(root: string, wanted: NewCard, now: number): NewCardResult & { steps: Step[] } {
+/** The card's row comes last. `complete` fills in its record. Only upstream's prompts look for a document. */
+export function planCard(
+  root: string,
+  wanted: NewCard,
+  hasDocument: boolean,
+  complete: (task: Task) => Task = (task) => task,
+): NewCardResult & { steps: Step[] } {
+  const now = Date.now();
   const name = wanted.name?.trim() ?? "";
   const problem = cardNameProblem(name);
   if (problem) throw boardError(problem);
   const lane = cell("lane", wanted.lane);
   if (Buffer.byteLength(wanted.text ?? "") > MIB) throw boardError("The text is larger than the limit of 1 MiB.");
   const id = wanted.taskId?.trim() ? cell("task ID", wanted.taskId) : newTaskId(name, now);
-  const cards = readCards(root) ?? [];
+  const tasks = readTasks(root);
+  const cards = tasks.cards ?? [];
   if (cardNamed(cards, name)) throw boardError(`Duplicate task name: ${name}`);
   if (cards.some((card) => card.id === id)) throw boardError(`Duplicate task ID: ${id}`);
 
   const card: Card = { name, lane, created: instant(now), updated: instant(now), id, audits: 0 };
-  const steps: Step[] = [];
-  const board = statePath(root, "board");
-  const [path, text] = [`${root}/tasks/${name}.md`, `# ${name}\n\n${withFinalNewline(wanted.text ?? "")}`];
-  const isFree = lstatIfAny(path) === undefined && (isFolder(`${root}/tasks`) || !lstatIfAny(`${root}/tasks`));
-  if (isFree) steps.push({ do: "write", path, text });
-  // Whatever is there is a person's, even if it is not text and cannot be compared.
-  const isSame = isFree || bestEffort(() => readText(path)) === text;
-  const notices = isSame ? [] : [`${path} was not written, as something else is there. The card has its own text.`];
-  if (wanted.text !== undefined) steps.push({ do: "write", path: `${board}/${name}.txt`, text: wanted.text });
+  const { steps, notices } = hasDocument ? planDocument(root, name, wanted.text) : { steps: [] as Step[], notices: [] };
+  const path = cardTextPath(root, name) ?? "";
+  // A text that a killed command left must not become this card's.
+  steps.push(wanted.text === undefined ? { do: "remove", path } : { do: "write", path, text: wanted.text });
+  // Mail that names the task would be taken for a namesake's, which has no card or has lost it.
+  const namesake = tasks.find(name);
+  steps.push(
+    ...recordSteps([...(namesake ? [{ forget: namesake.id }] : []), { put: complete({ id, name, legs: [] }) }]),
+  );
   return { card, notices, steps: [...steps, { do: "cards", changes: [{ add: card }] }] };
 }
 
-/** The card exists once its row does, which comes last. */
+function planDocument(root: string, name: string, cardText: string = ""): { steps: Step[]; notices: string[] } {
+  const [path, text] = [`${root}/tasks/${name}.md`, `# ${name}\n\n${withFinalNewline(cardText)}`];
+  if (lstatIfAny(path) === undefined && (isFolder(`${root}/tasks`) || !lstatIfAny(`${root}/tasks`)))
+    return { steps: [{ do: "write", path, text }], notices: [] };
+  // Whatever is there is a person's, even if it is not text and cannot be compared.
+  const isSame = bestEffort(() => readText(path)) === text;
+  return {
+    steps: [],
+    notices: isSame ? [] : [`${path} was not written, as something else is there. The card has its own text.`],
+  };
+}
+
 export function createCard(root: string, wanted: NewCard): NewCardResult {
-  const { card, notices, steps } = planCard(root, wanted, Date.now());
-  takeSteps(root, steps);
+  const { card, notices, steps } = planCard(root, wanted, true);
+  takeAllOrNone(root, steps);
   return { card, notices };
 }
 
@@ -77,51 +95,41 @@ export function soleMaster(project: Project): Role {
   return master;
 }
 
-/** A card in the master role's lane and its note to that role: both or neither. */
-export function newTask(project: Project, name: string, text: string | undefined): NewCardResult & { path: string } {
-  const master = soleMaster(project);
-  const fileName = (at: number): string =>
-    fitName(`${DEFAULT_PRIORITY}_${microStamp(at)}_from_New_Task_to_${nameSlug(master.name)}`);
-  let stamp = takeStamp(project.mailbox);
-  while ((["outbox", "sent"] as const).some((folder) => exists(project.mailbox.file(folder, fileName(stamp))))) stamp++;
-  const now = Date.now();
-  const { card, notices, steps } = planCard(project.root, { name, lane: master.name, text }, now);
-  const values = {
-    id: `${microStamp(stamp)}_from_New_Task`,
-    from: "(New Task)",
-    to: master.name,
-    priority: DEFAULT_PRIORITY,
-    type: "note",
-  };
-  // Without a text the agent would get an empty payload.
-  const note = composeHandoff(
-    { ...values, task_id: card.id, task: card.name, created_at: instant(now) },
-    withFinalNewline(text || card.name),
-  );
-  const path = project.mailbox.file("outbox", fileName(stamp));
-  takeAllOrNone(project.root, [...steps, { do: "offer", path, text: note }]);
-  return { card, notices, path };
-}
-
-function changeNamedCard(root: string, name: string | undefined, change: (card: Card) => CardChange): Card {
-  const wanted = cell("task name", name);
-  const card = cardNamed(readCards(root) ?? [], wanted);
+function namedCard(root: string, name: string | undefined): { card: Card; task: Task } {
+  const [wanted, tasks] = [cell("task name", name), readTasks(root)];
+  const card = cardNamed(tasks.cards ?? [], wanted);
   if (!card) throw boardError(`Unknown task name: ${wanted}`);
-  const cardChange = change(card);
-  changeCards(root, [cardChange]);
-  const text = `${statePath(root, "board")}/${card.name}.txt`;
-  if ("drop" in cardChange && !cardNameProblem(card.name)) takeSteps(root, [{ do: "remove", path: text }]);
-  return "set" in cardChange ? { ...card, ...cardChange.set } : card;
+  return { card, task: tasks.forCard(card) };
 }
 
+/** A card that a person moves to `done` counts as merged. One that a person takes from there starts afresh. */
 export function moveCard(root: string, name: string | undefined, lane: string | undefined): Card {
   cell("task name", name);
   const set = { lane: cell("lane", lane), updated: instant(Date.now()) };
-  return changeNamedCard(root, name, ({ id }) => ({ edit: id, set }));
+  const { card, task } = namedCard(root, name);
+  if (task.cancelled) throw boardError(`Task ${quoted(card.name)} is cancelled. Its card can only be deleted.`);
+  const isReopened = card.lane === DONE_LANE || finishOf(task) !== undefined;
+  const changes: TaskChange[] =
+    set.lane === DONE_LANE
+      ? [{ forget: card.id }]
+      : isReopened
+        ? [{ put: { id: card.id, name: card.name, legs: [] } }]
+        : [];
+  takeAllOrNone(root, [{ do: "cards", changes: [{ edit: card.id, set }] }, ...recordSteps(changes)]);
+  return { ...card, ...set };
 }
 
+/** A cancelled task's record stays, so that its mail and its commits still go nowhere. */
 export function deleteCard(root: string, name: string | undefined): Card {
-  return changeNamedCard(root, name, ({ id }) => ({ drop: id }));
+  const { card, task } = namedCard(root, name);
+  const path = cardTextPath(root, card.name);
+  const files = path ? [path, ...(task.cancelled ? [rejectMarkerPath(root, card.name)] : [])] : [];
+  takeAllOrNone(root, [
+    { do: "cards", changes: [{ drop: card.id }] },
+    ...recordSteps(task.cancelled ? [] : [{ forget: card.id }]),
+    ...files.map((file): Step => ({ do: "remove", path: file })),
+  ]);
+  return card;
 }
 
 /** Does nothing where there is no board. */

@@ -1,50 +1,65 @@
 import { mailFolders } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { type Card, cardFor, DONE_LANE } from "../../protocol/cards.ts";
-import { allTaskKeysOf, carriedKeysOf, isGitHandoff, isNonForwarding, taskKeyOf } from "../../protocol/fields.ts";
-import { type Handoff, header } from "../../protocol/handoff.ts";
-import { senderOf } from "../../protocol/routing.ts";
+import type { Card } from "../../protocol/cards.ts";
+import { DONE_LANE } from "../../protocol/cards.ts";
+import { allTaskKeysOf, followedIdsOf, recipientsOf } from "../../protocol/fields.ts";
+import { findNamed } from "../../protocol/formats/roles-tsv.ts";
+import type { Handoff } from "../../protocol/handoff.ts";
+import { header } from "../../protocol/handoff.ts";
+import { courseOf } from "../../protocol/tasks/course.ts";
+import type { Task } from "../../protocol/tasks/task.ts";
+import type { Tasks } from "../../protocol/tasks/tasks.ts";
+import { isTaskMail } from "../../protocol/tasks/tasks.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import { copiesIn } from "../../store/mail/inbox.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
 import { compareText, shellWord } from "../../text/wording.ts";
 
-export type BoardMove = { cards: Card[]; lane: string; fault?: undefined } | { fault: string };
+/** The tasks that a delivery takes along, and the lane for their cards. A note leaves its card where it is. */
+export type BoardMove = { tasks: Task[]; lane: string | undefined; fault?: undefined } | { fault: string };
 
-/** The lane to which delivering this handoff takes its cards, if it moves any. */
-export function laneAfter(project: Project, handoff: Handoff, firstRecipient: string | undefined): string | undefined {
-  if (!isGitHandoff(handoff) || taskKeyOf(handoff) === undefined) return undefined;
-  if (senderOf(handoff, project.roles) === project.pipeline.last) return DONE_LANE;
-  return isNonForwarding(handoff) ? undefined : firstRecipient;
+export function laneAfter({ pipeline, roles }: Project, handoff: Handoff): string | undefined {
+  const course = courseOf(handoff, pipeline);
+  if (course === undefined || course === "reverse") return undefined;
+  return course === "finished" ? DONE_LANE : findNamed(roles, recipientsOf(handoff)[0])?.name;
 }
 
-/** What delivering this handoff does to the board. */
-export function boardMoveFor(
-  project: Project,
-  handoff: Handoff,
-  firstRecipient: string | undefined,
-  cards: Card[],
-  movedInBurst: Set<Card>,
-): BoardMove | undefined {
-  const lane = laneAfter(project, handoff, firstRecipient);
-  if (lane === undefined) return undefined;
-  const [key = "", task] = [taskKeyOf(handoff), header(handoff, "task")];
-  const own = cardFor(cards, key, task);
-  if (!own) {
-    if (task === undefined) return undefined;
+/** What delivering this handoff does to its tasks. */
+export function boardMoveFor(project: Project, handoff: Handoff, tasks: Tasks, movedInBurst: Set<string>): BoardMove {
+  const lane = laneAfter(project, handoff);
+  const [own, ...carried] = courseOf(handoff, project.pipeline) === "reverse" ? [] : tasks.of(handoff);
+  if (!own) return { tasks: [], lane };
+  const name = header(handoff, "task");
+  const isKnown = (task: Task): boolean => !tasks.cards || tasks.cardOf(task) !== undefined;
+  if (lane !== undefined && name !== undefined && !own.cancelled && !isKnown(own)) {
     return {
-      fault: `Unknown task name: ${task}. Make its card with: swarmforge board create ${shellWord(task)} ${shellWord(lane)}`,
+      fault: `Unknown task name: ${name}. Make its card with: swarmforge board create ${shellWord(name)} ${shellWord(lane)}`,
     };
   }
   // A card that was deleted while it was carried is no reason to fail the rest.
-  const moving = new Set([own, ...carriedKeysOf(handoff).flatMap((carried) => cardFor(cards, carried) ?? [])]);
-  const last = project.pipeline.last;
-  if (lane === DONE_LANE && last) {
-    const others = cards.filter((card) => card.lane === last.name && !moving.has(card) && !movedInBurst.has(card));
-    for (const card of workedOn(last, others, parseInstant(header(handoff, "created_at")))) moving.add(card);
-  }
-  return { cards: [...moving], lane };
+  const moving = [own, ...carried].filter(
+    (task) =>
+      !task.cancelled &&
+      isKnown(task) &&
+      isTaskMail(handoff, task, tasks) &&
+      (lane !== undefined || !tasks.isDone(task)),
+  );
+  const isUnlisted = lane === DONE_LANE && followedIdsOf(handoff).length === 0;
+  const ids = new Set([...moving.map(({ id }) => id), ...movedInBurst]);
+  return { tasks: [...moving, ...(isUnlisted ? unlistedBatch(project, handoff, tasks, ids) : [])], lane };
+}
+
+/**
+ * Upstream's handoff names one task of a batch, so its daemon also finishes the other cards that the last role has
+ * taken up. Ours lists its tasks, and then this is only for cards whose mail we never saw.
+ */
+function unlistedBatch({ pipeline: { last } }: Project, handoff: Handoff, tasks: Tasks, moved: Set<string>): Task[] {
+  const mayBePart = ({ id, dropped, cancelled, legs }: Task): boolean =>
+    !moved.has(id) && !dropped && !cancelled && (legs.length === 0 || !header(handoff, "course"));
+  const cards = tasks.cards?.filter((card) => card.lane === last?.name && mayBePart(tasks.forCard(card))) ?? [];
+  const worked = last ? workedOn(last, cards, parseInstant(header(handoff, "created_at"))) : [];
+  return worked.map((card) => tasks.forCard(card));
 }
 
 /** Those of `cards` that the role had taken up by `until`. History is read only for a card with no live mail. */

@@ -1,22 +1,29 @@
 import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
+import { followsTasks } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
 import { isApproved } from "../../protocol/fields.ts";
+import type { Task } from "../../protocol/tasks/task.ts";
+import { afterDelivery } from "../../protocol/tasks/task.ts";
+import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { instant } from "../../protocol/time.ts";
-import { type CardChange, changeCards } from "../../store/board.ts";
+import { changeCards } from "../../store/board.ts";
+import { takeSteps } from "../../store/journal/steps.ts";
 import type { MailFile } from "../../store/mail/mail.ts";
 import { setAside } from "../../store/mail/set-aside.ts";
 import { voucherPath } from "../../store/mail/vouchers.ts";
+import { withdrawalOf } from "../../store/mail/withdrawal.ts";
+import { changeTasks } from "../../store/tasks.ts";
 import { errorMessage, unlessMissing } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
-import { discard, move, moveDurably, stage } from "../../system/fs/durable.ts";
+import { discard, move, moveDurably, removeDurably, stage } from "../../system/fs/durable.ts";
 import { folderOf } from "../../system/fs/paths.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
 import { archivePathFor, type Delivery, Planner } from "./plan-delivery.ts";
 
 export type Outcome = { path: string } & (
   | { kind: "delivered"; sender?: Role; recipients: Role[]; newCopies: number; approved: boolean }
-  | { kind: "held" }
+  | { kind: "held" | "withdrawn" | "already-delivered" }
   | { kind: "failed"; reason: string }
   /** A passing fault: the file stays in the outbox. */
   | { kind: "delayed"; reason: string }
@@ -54,6 +61,12 @@ export function deliverBurst(project: Project, offers: MailFile[], stillness: St
         if (plan.hasVoucher) disk.unlink(voucherPath(mailbox, name));
         moveDurably(path, archivePathFor(plan.mail, statePath(project.root, "held")));
         outcomes.push({ kind: "held", path });
+      } else if (plan.kind === "withdraw") {
+        takeSteps(project.root, withdrawalOf([offer]).steps);
+        outcomes.push({ kind: "withdrawn", path });
+      } else if (plan.kind === "pruned") {
+        removeDurably(path);
+        outcomes.push({ kind: "already-delivered", path });
       } else if (plan.kind === "fail") {
         discard(voucherPath(mailbox, name));
         setAside(path, mailbox, "failed", plan.reason);
@@ -63,11 +76,11 @@ export function deliverBurst(project: Project, offers: MailFile[], stillness: St
       outcomes.push({ kind: "delayed", path, reason: errorMessage(error) });
     }
   }
-  return [...outcomes, ...carryOut(project, jobs)];
+  return [...outcomes, ...carryOut(project, jobs, planner)];
 }
 
 /** Takes all the jobs through each phase in turn, so that a folder is synced once per phase, not once per file. */
-function carryOut(project: Project, all: Job[]): Outcome[] {
+function carryOut(project: Project, all: Job[], planner: Planner): Outcome[] {
   const outcomes: Outcome[] = [];
   let jobs = all;
   const phase = (work: (job: Job) => void): void => {
@@ -112,11 +125,11 @@ function carryOut(project: Project, all: Job[]): Outcome[] {
   });
   syncPhase(inboxesOf);
 
-  const changes = cardChanges(jobs);
+  let moves = jobs.flatMap(({ boardMove }) => boardMove ?? []);
   phase(({ boardMove }) => {
-    if (!boardMove) return;
-    changeCards(project.root, changes);
-    changes.length = 0;
+    if (!boardMove || moves.length === 0) return;
+    moveTasks(project, moves, planner.tasks);
+    moves = [];
   });
   phase(({ mail, sent }) => move(mail.path, archivePathFor(mail, sent.folder)));
   syncPhase(({ mail, sent }) => [sent.folder, mail.place.folder]);
@@ -134,10 +147,24 @@ function carryOut(project: Project, all: Job[]): Outcome[] {
   return outcomes;
 }
 
-function cardChanges(jobs: Job[]): CardChange[] {
-  const updated = instant(Date.now());
-  return jobs.flatMap(
-    ({ boardMove }) =>
-      boardMove?.cards.map((card) => ({ edit: card.id, set: { lane: boardMove.lane, updated } })) ?? [],
+/** The records come first: a card in `done` with no finishing leg would pass for one that a person had moved there. */
+function moveTasks(project: Project, moves: NonNullable<Job["boardMove"]>[], tasks: Tasks): void {
+  const changed = new Map<string, Task>();
+  for (const { tasks: moving, leg, isLate } of followsTasks(project) ? moves : []) {
+    for (const task of moving) {
+      const before = changed.get(task.id) ?? task;
+      const after = afterDelivery(before, leg, isLate);
+      if (after !== before) changed.set(task.id, after);
+    }
+  }
+  changeTasks(
+    project.root,
+    [...changed.values()].map((put) => ({ put })),
+    tasks,
   );
+  const updated = instant(Date.now());
+  const edits = moves.flatMap(({ tasks: moving, lane }) =>
+    moving.flatMap((task) => (lane && tasks.cardOf(task) ? { edit: task.id, set: { lane, updated } } : [])),
+  );
+  changeCards(project.root, edits);
 }

@@ -3,23 +3,27 @@ import type { Place } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
 import { sharingName } from "../../project/roles.ts";
-import type { Card } from "../../protocol/cards.ts";
 import { HANDOFF_LIMIT, header, identityOf, inboxCopy } from "../../protocol/handoff.ts";
 import { copyName, deliveryName, nameFromHeaders } from "../../protocol/names.ts";
 import { routeOf, senderOf } from "../../protocol/routing.ts";
+import type { Leg, Task } from "../../protocol/tasks/task.ts";
+import { legOf } from "../../protocol/tasks/task.ts";
+import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { instantAfter, parseInstant } from "../../protocol/time.ts";
-import { readCards } from "../../store/board.ts";
+import { digestOf, readArchiveIndex } from "../../store/archive-index.ts";
 import { CopyIndex, type CopyState, isNameInUse } from "../../store/mail/copies.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { hasSameText, modeOf, readMail } from "../../store/mail/mail.ts";
 import { markWorkUnseen } from "../../store/mail/marks.ts";
 import { hasVoucher, voucherPath } from "../../store/mail/vouchers.ts";
+import { readTasks } from "../../store/tasks.ts";
 import { type NewContent, removeDurably } from "../../system/fs/durable.ts";
 import { exists } from "../../system/fs/read.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
 import { needsApproval } from "../approval/rule.ts";
 import { boardMoveFor } from "../board/moves.ts";
+import { hasTask } from "../tasks/assignment.ts";
 
 export interface Delivery {
   kind: "deliver";
@@ -29,7 +33,8 @@ export interface Delivery {
   recipients: Role[];
   /** Only for those who lack one. */
   copies: NewContent[];
-  boardMove?: { cards: Card[]; lane: string };
+  /** `isLate` if an earlier attempt made some of the copies. */
+  boardMove?: { tasks: Task[]; lane: string | undefined; leg: Leg; isLate: boolean };
   sent: Place;
 }
 
@@ -37,6 +42,10 @@ export type Plan =
   | Delivery
   | { kind: "hold"; mail: Mail; hasVoucher: boolean }
   | { kind: "fail"; reason: string }
+  /** All its tasks are cancelled. */
+  | { kind: "withdraw" }
+  /** It was delivered before, and is in the archive. */
+  | { kind: "pruned" }
   | { kind: "wait"; ms: number }
   | { kind: "gone" };
 
@@ -45,13 +54,19 @@ export class Planner {
   private readonly indexes = new Map<Role, CopyIndex>();
   /** The copies and identities that earlier plans will write, which the disk does not show yet. */
   private readonly promised = new Set<string>();
-  private readonly movedCards = new Set<Card>();
-  private board: { cards: Card[] | undefined } | undefined;
+  private readonly movedTasks = new Set<string>();
+  private readTasks: Tasks | undefined;
+  private archiveIndex: string | undefined;
 
   constructor(
     private readonly project: Project,
     private readonly stillness: Stillness,
   ) {}
+
+  get tasks(): Tasks {
+    this.readTasks ??= readTasks(this.project.root);
+    return this.readTasks;
+  }
 
   plan(offer: MailFile): Plan {
     const { project } = this;
@@ -67,6 +82,10 @@ export class Planner {
     if (settled.stats.size > HANDOFF_LIMIT)
       return { kind: "fail", reason: "the file is larger than the limit of 8 MiB" };
 
+    if (!vouched) {
+      this.archiveIndex ??= readArchiveIndex(project.root);
+      if (this.archiveIndex !== "" && this.archiveIndex.includes(digestOf(settled))) return { kind: "pruned" };
+    }
     const route = routeOf(settled.handoff, project.roles);
     if (route.fault === undefined) return this.planRouted(settled, vouched, route.recipients);
     // The launcher rewrites roles.tsv in place, and half a table must not fail good mail.
@@ -88,11 +107,11 @@ export class Planner {
     }
     const states = recipients.map((role) => this.copyStateOf(role, mail, name, isFirstOffer, sent));
     const existing = states.flatMap((state) => (state.kind === "has" ? [state.copy] : []));
-    if (existing.length === 0 && needsApproval(handoff, project)) return { kind: "hold", mail, hasVoucher: vouched };
-
-    this.board ??= { cards: readCards(project.root) };
-    const move =
-      this.board.cards && boardMoveFor(project, handoff, recipients[0]?.name, this.board.cards, this.movedCards);
+    const tasks = hasTask(mail) ? this.tasks : undefined;
+    if (existing.length === 0 && tasks?.of(handoff).every(({ cancelled }) => cancelled)) return { kind: "withdraw" };
+    if (existing.length === 0 && needsApproval(handoff, project, tasks))
+      return { kind: "hold", mail, hasVoucher: vouched };
+    const move = tasks && boardMoveFor(project, handoff, tasks, this.movedTasks);
     if (move?.fault !== undefined && existing.length === 0) return { kind: "fail", reason: move.fault };
 
     const enqueued_at = instantAfter(header(handoff, "created_at"), Date.now());
@@ -107,11 +126,17 @@ export class Planner {
     if (promises.some((promise) => this.promised.has(promise))) return { kind: "wait", ms: 0 };
     for (const promise of promises) this.promised.add(promise);
 
+    const at = Math.min(...existing.map((copy) => parseInstant(header(copy.handoff, "enqueued_at")) ?? 0), Date.now());
+    const isLate = existing.length > 0;
+    const moving =
+      tasks && move?.fault === undefined
+        ? stillToMove(move?.tasks ?? [], tasks, mail, sent, isLate ? at : undefined)
+        : [];
     const boardMove =
-      move && move.fault === undefined
-        ? { ...move, cards: stillToMove(move.cards, existing, mail, sent.folder) }
+      move && move.fault === undefined && moving.length > 0
+        ? { tasks: moving, lane: move.lane, leg: legOf(handoff, name, at, project.pipeline), isLate }
         : undefined;
-    for (const card of boardMove?.cards ?? []) this.movedCards.add(card);
+    for (const { id } of moving) this.movedTasks.add(id);
     return { kind: "deliver", mail, hasVoucher: vouched, sender, recipients, copies, boardMove, sent };
   }
 
@@ -135,10 +160,9 @@ export function archivePathFor(mail: Mail, folder: string): string {
   return isArchived(mail, folder) ? `${folder}/${mail.name}` : freeArchivePath(folder, mail.name);
 }
 
-/** A delivery that is done again moves only cards that nobody has touched since its first attempt. */
-function stillToMove(cards: Card[], existing: Mail[], mail: Mail, sentFolder: string): Card[] {
-  if (cards.length > 0 && isArchived(mail, sentFolder)) return [];
-  if (existing.length === 0) return cards;
-  const firstAttempt = Math.min(...existing.map(({ handoff }) => parseInstant(header(handoff, "enqueued_at")) ?? 0));
-  return cards.filter((card) => (parseInstant(card.updated) ?? 0) <= firstAttempt);
+/** A delivery that is done again moves only tasks whose cards nobody has touched since its first attempt. */
+function stillToMove(moving: Task[], tasks: Tasks, mail: Mail, sent: Place, firstAttempt: number | undefined): Task[] {
+  if (moving.length > 0 && isArchived(mail, sent.folder)) return [];
+  if (firstAttempt === undefined) return moving;
+  return moving.filter((task) => (parseInstant(tasks.cardOf(task)?.updated) ?? 0) <= firstAttempt);
 }

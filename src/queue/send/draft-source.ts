@@ -5,6 +5,7 @@ import { DRAFT_LIMIT, type DraftField, parseDraft } from "../../protocol/draft.t
 import { Failure } from "../../system/failure.ts";
 import type { TextOrDefect } from "../../system/fs/read.ts";
 import { isFolder, readTextFile, realPath } from "../../system/fs/read.ts";
+import { tidied } from "../../text/lines.ts";
 import type { Problem } from "../../text/wording.ts";
 import { describeProblem, oneLine } from "../../text/wording.ts";
 
@@ -16,6 +17,8 @@ export interface DraftSource {
   label: string;
   /** Its path, if it is a file. */
   path?: string;
+  /** It comes from the `return` command, which completes what it sends back, and needs no audit. */
+  isReturn?: boolean;
 }
 
 export function invalidDraft(label: string, problems: Problem[]): Failure {
@@ -48,7 +51,8 @@ export function draftFromFile({ project, worker: sender, folder }: CallerContext
 export function draftFromFlags(flags: Record<string, string | undefined>): DraftSource {
   const isNote = flags.message !== undefined && flags.task === undefined && flags.commit === undefined;
   const fields: DraftField[] = Object.entries({ type: isNote ? "note" : "git_handoff", ...flags }).flatMap(
-    ([name, value]) => (value === undefined ? [] : [{ name, value: value.trim() }]),
+    ([name, value]) =>
+      value === undefined ? [] : [{ name, value: name === "message" ? tidied(value) : value.trim() }],
   );
   return { draft: { fields }, text: fields.map(({ name, value }) => `${name}: ${value}\n`).join(""), label: "(flags)" };
 }

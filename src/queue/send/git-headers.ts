@@ -1,24 +1,24 @@
 import type { CallerContext } from "../../project/context.ts";
 import { ownCheckout } from "../../project/context.ts";
-import { statePath } from "../../project/layout.ts";
 import { refuseLostWorktree } from "../../project/lost-worktree.ts";
 import type { Project } from "../../project/project.ts";
-import { isNonForwarding } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
-import { cameOf, lineageOf } from "../../protocol/lineage.ts";
 import type { Request } from "../../protocol/request.ts";
+import { courseBetween } from "../../protocol/tasks/course.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen, markReminded, wasReminded } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
-import { describeAmbiguity } from "../../store/mail/work.ts";
+import { describeAmbiguity, idsOf } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
-import { exists } from "../../system/fs/read.ts";
 import type { Checkout } from "../../system/git/run.ts";
 import { treeStatus } from "../../system/git/working-tree.ts";
 import { firstFew, oneLine } from "../../text/wording.ts";
+import { assignmentOf } from "../tasks/assignment.ts";
+import { builtOnFor } from "../tasks/stint.ts";
 import { submoduleNotices } from "../work/submodules.ts";
 import type { DraftSource } from "./draft-source.ts";
+import { invalidDraft } from "./draft-source.ts";
 import {
   forgottenFiles,
   lackingProblems,
@@ -27,19 +27,21 @@ import {
   unfinishedProblems,
 } from "./intended-work.ts";
 import { artifactsOf, offeredCommit } from "./offered-commit.ts";
-import { identifyTask, missingCardNotice } from "./task-identity.ts";
+import { refuseCancelled, refuseOnlyToMerge, staleTaskProblem } from "./task-guards.ts";
+import type { Naming } from "./task-identity.ts";
+import { identifyTask, typedTask } from "./task-identity.ts";
 
-function refuseUnsendable({ profile }: Project, inProcess: Work[], current: Mail[]): void {
-  if (profile.send.completes && inProcess.some(isUnseen)) {
-    const message =
-      "Nothing was queued: you hold work that you have not been shown, and sending would complete it. First run: swarmforge claim";
-    throw new Failure("refused", "work-unseen", message);
-  }
-  if (profile.send.propagates && current.some(({ handoff }) => isNonForwarding(handoff))) {
-    const message =
-      "Current inbound handoff is non-forwarding; do not send a git_handoff. When it is merged, run: swarmforge complete";
-    throw new Failure("environment", "non-forwarding", message);
-  }
+function refuseUnseen({ profile }: Project, inProcess: Work[]): void {
+  if (!profile.send.completes || !inProcess.some(isUnseen)) return;
+  const message =
+    "Nothing was queued: you hold work that you have not been shown, and sending would complete it. First run: swarmforge claim";
+  throw new Failure("refused", "work-unseen", message);
+}
+
+export interface GitParts {
+  headers: OwnedBy<"submit">;
+  /** For a return that leaves part of the current work: the items that have no other task. */
+  finishes?: Mail[];
 }
 
 export interface GitSending {
@@ -51,48 +53,71 @@ export interface GitSending {
   dryRun: boolean;
 }
 
-/** The headers that only a git handoff has. */
-export function gitHeaders(context: CallerContext, sending: GitSending): OwnedBy<"submit"> {
+/** What only a git handoff has. */
+export async function gitParts(context: CallerContext, sending: GitSending): Promise<GitParts> {
   const { project, worker } = context;
   const { source, request, inProcess, current } = sending;
-  const [{ profile, pipeline }, sender, checkout] = [project, worker.role, ownCheckout(context)];
+  const [{ profile, pipeline }, sender, checkout, [work]] = [project, worker.role, ownCheckout(context), inProcess];
   const report = (messages: string[]): void => void request.problems.push(...messages.map((message) => ({ message })));
-  refuseUnsendable(project, inProcess, current);
+  const recipients = project.roles.filter(({ name }) => request.recipients.includes(name));
+  const course = source.isReturn
+    ? "return"
+    : sender === pipeline.last
+      ? courseBetween(pipeline, sender, recipients)
+      : undefined;
+  const isReturn = course === "return";
+  const naming = { ...assignmentOf(project, worker, work, current), project, sender, current, request, isReturn };
   refuseLostWorktree(context);
+  await refuseCancelled(context, naming, work);
+  if (!source.isReturn) refuseUnseen(project, inProcess);
+  refuseOnlyToMerge(naming);
+
   const status = treeStatus(checkout);
   const uncommitted = uncommittedFiles(worker.worktree, status, source.path);
   if (uncommitted.length > 0)
     request.notices.push(`Your uncommitted changes are not included: ${oneLine(firstFew(uncommitted, 3))}.`);
   if (status.movedSubmodules.length > 0) request.notices.push(...submoduleNotices(checkout));
   const commit = offeredCommit(context, request, status);
-  const misplaced = [...strayWorktreeProblems(context), ...unfinishedProblems(checkout, status)];
+  const misplaced = [...strayWorktreeProblems(context), ...unfinishedProblems(checkout, status, source.isReturn)];
   report(misplaced);
-  const plain = { role: sender.name, task: request.task, task_id: request.taskId, commit };
-  if (commit === undefined) return plain;
+  if (commit === undefined) return { headers: {} };
 
   const { tracksTasks } = profile.send;
   if (tracksTasks && inProcess.length > 1)
     report([`Ambiguous current work: ${describeAmbiguity(inProcess)} Run: swarmforge doctor --fix`]);
-  const identity = tracksTasks ? identifyTask(project, sender, current, request) : undefined;
-  if (!identity && request.task && exists(statePath(project.root, "cards")))
-    request.notices.push(...missingCardNotice(project, request.taskId ?? request.task, request.task));
-
-  // Where tasks are tracked, a handoff takes all the current work along. Otherwise it is about the task that it names.
-  const named = { id: undefined, follows: [], keys: request.taskId ? [request.taskId] : [], task: request.task };
-  const handedOn = current.filter(({ handoff }) => tracksTasks || cameOf(named, lineageOf(handoff)));
+  const stale = staleTaskProblem(naming);
+  if (stale) throw invalidDraft(source.label, [...request.problems, { message: stale }]);
+  const { task, taskId, carries, items, priority } = identifyTask(naming);
   const base = tracksTasks && current[0] ? header(current[0].handoff, "task_base_commit") : undefined;
-  if (misplaced.length === 0) report(lackingProblems(checkout, commit, handedOn, base));
-  if (request.problems.length === 0) report(forgottenProblems(checkout, commit, sending, uncommitted));
-  if (!identity || request.problems.length > 0) return plain;
-  return {
-    ...plain,
-    task: identity.task,
-    task_id: identity.taskId,
-    artifacts: artifactsOf(checkout, commit, base).join(",") || undefined,
+  if (misplaced.length === 0 && !isReturn) report(lackingProblems(checkout, commit, items, base));
+  if (request.problems.length === 0 && !isReturn) report(forgottenProblems(checkout, commit, sending, uncommitted));
+  if (request.problems.length > 0) return { headers: {} };
+
+  // A dropped task that is sent after all has nothing to do with the work that is current by then.
+  const isApart = isReturn || typedTask(naming)?.dropped !== undefined;
+  const headers: OwnedBy<"submit"> = {
+    role: sender.name,
+    priority: request.priority ?? priority,
+    task,
+    task_id: taskId,
+    commit,
+    artifacts: (tracksTasks && artifactsOf(checkout, commit, base, isReturn).join(",")) || undefined,
     task_base_commit: base,
-    carries: identity.carries.length > 0 ? JSON.stringify(identity.carries) : undefined,
-    "non-forwarding": profile.send.propagates && sender === pipeline.last ? "true" : undefined,
+    carries: carries.length > 0 ? JSON.stringify(carries) : undefined,
+    ...(isApart && naming.duties.length > 0 ? { follows: idsOf(items) } : {}),
+    built_on: work && items.length > 0 ? builtOnFor(checkout, work, current, commit)?.join(",") : undefined,
+    course,
+    "non-forwarding": profile.send.propagates && course === "finished" ? "true" : undefined,
   };
+  return { headers, finishes: isReturn ? finishedByReturn(naming, items) : undefined };
+}
+
+/** Undefined if that is all of the current work. */
+function finishedByReturn({ duties, current }: Naming, items: Mail[]): Mail[] | undefined {
+  const hasOneTask = (item: Mail): boolean =>
+    duties.filter((duty) => duty.item === item && duty.kind === "open").length <= 1;
+  const finished = items.filter(hasOneTask);
+  return finished.length === current.length || duties.length === 0 ? undefined : finished;
 }
 
 /** Said once for each work, since a reviewer may have left scratch files and have nothing to commit. */

@@ -3,7 +3,7 @@ import type { CallerContext } from "../../project/context.ts";
 import { checkoutAround } from "../../project/discovery.ts";
 import { isCommitHash } from "../../protocol/fields.ts";
 import type { Mail } from "../../store/mail/mail.ts";
-import { lstatIfAny, realPath, statOf } from "../../system/fs/read.ts";
+import { lstatIfAny, realPath } from "../../system/fs/read.ts";
 import { commitsLackingFrom } from "../../system/git/commits.ts";
 import { commonFolderOf, gitFolderOf } from "../../system/git/layout.ts";
 import type { Checkout } from "../../system/git/run.ts";
@@ -11,6 +11,7 @@ import { askGit } from "../../system/git/run.ts";
 import type { TreeStatus } from "../../system/git/working-tree.ts";
 import { unfinishedOperation } from "../../system/git/working-tree.ts";
 import { firstFew, oneLine, shellWord } from "../../text/wording.ts";
+import { claimedAt, mayHaveCommittedSince } from "../tasks/stint.ts";
 import { inboundOf } from "../work/inbound-commits.ts";
 
 /** Folders that the swarm itself fills, which an agent must not be told to commit. */
@@ -30,8 +31,12 @@ export function strayWorktreeProblems({ project, worker, folder }: CallerContext
   ];
 }
 
-export function unfinishedProblems(checkout: Checkout, { unmerged }: TreeStatus): string[] {
+export function unfinishedProblems(checkout: Checkout, { unmerged }: TreeStatus, isReturn: boolean = false): string[] {
   const operation = unfinishedOperation(checkout);
+  if (operation === "merge" && isReturn)
+    return [
+      "A merge is unfinished, and would be left for your next work. Commit it, or run git merge --abort. Then return the task again.",
+    ];
   if (operation === "merge")
     return ["A merge is unfinished, so HEAD lacks the inbound work. Resolve it, commit, then submit again."];
   if (operation) {
@@ -92,15 +97,12 @@ function hasCommittedSince(checkout: Checkout, commit: string, items: Mail[], si
     "--",
   ]);
   const [second, claimSecond] = [Number.parseInt(newest, 10), Math.floor(since / 1000)];
-  // A commit's time has whole seconds. The file of its message tells a finer one.
-  const messageAt = statOf(`${gitFolderOf(checkout.folder)}/COMMIT_EDITMSG`)?.mtimeMs ?? 0;
-  return second > claimSecond || (second === claimSecond && messageAt >= since);
+  return second > claimSecond || (second === claimSecond && mayHaveCommittedSince(checkout.folder, since));
 }
 
 /** Files written since the claim, where nothing at all has been committed since. */
 export function forgottenFiles(checkout: Checkout, commit: string, items: Mail[], uncommitted: string[]): string[] {
-  // A claim writes each item anew, so this is its time on the file system's own clock.
-  const since = Math.min(...items.map(({ stats }) => stats.mtimeMs));
+  const since = claimedAt(items);
   const fresh = uncommitted.filter(
     (path) => !SWARM_FILES.test(path) && changedAt(`${checkout.folder}/${path}`) >= since,
   );

@@ -1,6 +1,6 @@
 import type { WorkerContext } from "../../project/context.ts";
 import { ownCheckout } from "../../project/context.ts";
-import { COMMIT_DIGITS, isCommitHash } from "../../protocol/fields.ts";
+import { isCommitHash, shortHash } from "../../protocol/fields.ts";
 import type { Request } from "../../protocol/request.ts";
 import { Failure } from "../../system/failure.ts";
 import { changedFiles, locateCommit } from "../../system/git/commits.ts";
@@ -12,7 +12,7 @@ import { quoted } from "../../text/wording.ts";
 export function offeredCommit(context: WorkerContext, request: Request, { head }: TreeStatus): string | undefined {
   const { project, worker } = context;
   const typed = request.commit;
-  const short = head.slice(0, COMMIT_DIGITS);
+  const short = shortHash(head);
   if (!typed || (isCommitHash(typed.hash) && head.startsWith(typed.hash))) return short;
   if (project.profile.draft.alwaysHead) {
     request.notices.push(`The commit sent is HEAD (${short}), not ${quoted(typed.hash)}.`);
@@ -27,13 +27,18 @@ export function offeredCommit(context: WorkerContext, request: Request, { head }
       `Commit ${typed.hash} is not reachable from ${worker.name}'s HEAD. Check that it is the one you mean.`,
     );
   }
-  return found?.hash.slice(0, COMMIT_DIGITS);
+  return found && shortHash(found.hash);
 }
 
 /** The files that the commit adds or changes. A comma or control character in a path is percent-encoded. */
-export function artifactsOf(checkout: Checkout, commit: string, base: string | undefined): string[] {
+export function artifactsOf(
+  checkout: Checkout,
+  commit: string,
+  base: string | undefined,
+  mayBeNone: boolean,
+): string[] {
   const changes = changedFiles(checkout, commit, base);
-  if (changes.length === 0) {
+  if (changes.length === 0 && !mayBeNone) {
     const message = `Result commit ${commit} has no changed files${base ? ` since task base ${base}` : ""}. Commit your work, then submit again.`;
     throw new Failure("environment", "no-changes", message);
   }

@@ -1,15 +1,18 @@
 import type { CallerContext } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { gitBody, noteBody } from "../../protocol/bodies.ts";
-import { composeHandoff, HANDOFF_LIMIT, header } from "../../protocol/handoff.ts";
+import { gitBody, headlineOf, noteBody } from "../../protocol/bodies.ts";
+import { DEFAULT_PRIORITY } from "../../protocol/fields.ts";
+import { composeHandoff, HANDOFF_LIMIT } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import { submitId, submitName } from "../../protocol/names.ts";
 import { interpretDraft } from "../../protocol/request.ts";
+import { REVERSE_PRIORITY } from "../../protocol/tasks/course.ts";
 import { instant } from "../../protocol/time.ts";
+import type { Mail } from "../../store/mail/mail.ts";
 import type { Numbering } from "../../store/mail/sequence.ts";
 import type { Work } from "../../store/mail/work.ts";
-import { itemsOf } from "../../store/mail/work.ts";
+import { idsOf, itemsOf } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
 import type { DraftSource } from "./draft-source.ts";
 import { invalidDraft } from "./draft-source.ts";
@@ -18,6 +21,9 @@ import { invalidDraft } from "./draft-source.ts";
 export interface Outgoing {
   recipients: string[];
   headers: OwnedBy<"submit">;
+  /** All of it. */
+  message?: string;
+  finishes?: Mail[];
   notices: string[];
 }
 
@@ -32,31 +38,44 @@ export async function prepareOutgoing(
   const sender = context.worker.role;
   const request = interpretDraft(source.draft, project.roles, project.profile);
   const current = inProcess.flatMap(itemsOf);
-  const { type, recipients, priority, message, problems, notices } = request;
+  const { type, recipients, priority = DEFAULT_PRIORITY, message, problems, notices } = request;
   const sending = { source, request, inProcess, current, dryRun };
-  const git = type === "git_handoff" ? (await import("./git-headers.ts")).gitHeaders(context, sending) : {};
+  const git = type === "git_handoff" ? await (await import("./git-headers.ts")).gitParts(context, sending) : undefined;
   if (problems.length > 0) throw invalidDraft(source.label, problems);
-  const follows = current.flatMap(({ handoff }) => header(handoff, "id") ?? []).join(",") || undefined;
-  return { recipients, headers: { from: sender.name, priority, type, message, follows, ...git }, notices };
+  const common = {
+    from: sender.name,
+    priority,
+    type,
+    message: message && headlineOf(message),
+    follows: idsOf(current),
+  };
+  return { recipients, headers: { ...common, ...git?.headers }, message, finishes: git?.finishes, notices };
 }
 
-/** The forward file, then any reverse copies. */
+/** The forward file, then any reverse copies. What is sent back must not be merged further up. */
 export function partsOf(project: Project, sender: Role, outgoing: Outgoing): Outgoing[] {
-  const reverses = outgoing.headers.commit !== undefined && project.profile.send.propagates;
-  const headers: OwnedBy<"submit"> = { ...outgoing.headers, priority: "00", "non-forwarding": "true" };
+  const { commit, course } = outgoing.headers;
+  const reverses = commit !== undefined && course !== "return" && project.profile.send.propagates;
+  const headers: OwnedBy<"submit"> = {
+    ...outgoing.headers,
+    priority: REVERSE_PRIORITY,
+    course: undefined,
+    "non-forwarding": "true",
+  };
   const copies = reverses ? project.pipeline.reverseRecipients(sender) : [];
   return [outgoing, ...copies.map(({ name }) => ({ ...outgoing, recipients: [name], headers }))];
 }
 
 export function composeFile(
   project: Project,
-  { recipients, headers }: Outgoing,
+  { recipients, headers, message = "" }: Outgoing,
   { sequence, at }: Numbering,
 ): { id: string; name: string; text: string } {
-  const { from = "", priority = "", commit, message = "" } = headers;
+  const { from = "", priority = "", commit } = headers;
   const id = submitId(at, sequence, from);
   const body = commit
-    ? gitBody(from, commit, project.profile.send.structuredBody, headers["non-forwarding"] !== undefined)
+    ? gitBody(from, commit, project.profile.send.structuredBody, headers["non-forwarding"] !== undefined) +
+      (message && `\n${message}\n`)
     : noteBody(message);
   const text = composeHandoff(
     { ...headers, id, to: recipients.join(","), created_at: instant(Math.min(at, Date.now())) },

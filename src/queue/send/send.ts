@@ -14,7 +14,7 @@ import { errorMessage, Failure } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { exists } from "../../system/fs/read.ts";
 import { needsApproval } from "../approval/rule.ts";
-import { type Completion, planCompletion } from "../work/complete-work.ts";
+import { type Completion, planCompletion, planPartialCompletion } from "../work/complete-work.ts";
 import type { DraftSource } from "./draft-source.ts";
 import { invalidDraft } from "./draft-source.ts";
 import { liveDuplicates } from "./duplicates.ts";
@@ -46,9 +46,10 @@ export async function sendDraft(context: CallerContext, source: DraftSource, dry
   try {
     // Where sending completes work, a send that was killed must be finished before the work is looked at.
     const inProcess =
-      profile.send.completes && !dryRun
+      (profile.send.completes || source.isReturn) && !dryRun
         ? await withQueue(root, () => currentWork(worker), context)
         : currentWork(worker);
+    const wasUnseen = inProcess.some(isUnseen);
     const outgoing = await prepareOutgoing(context, source, inProcess, dryRun);
     const { notices, headers } = outgoing;
     const preview = composeFile(project, outgoing, { sequence: 0, at: Date.now() }).text;
@@ -59,11 +60,13 @@ export async function sendDraft(context: CallerContext, source: DraftSource, dry
       refuseDuplicate(project, sender, source, outgoing);
       return { outcome: "valid", text: preview, notices: [...notices, ...holdNotice] };
     }
-    if (!headers.commit) await gate?.cancelChallenge(project, sender);
+    const isAudited = headers.commit !== undefined && !source.isReturn;
+    if (!isAudited) await gate?.cancelChallenge(project, sender);
     const checkThenQueue = (): Queued | "challenged" => {
       refuseDuplicate(project, sender, source, outgoing);
-      const send = (alongside: Step[]): Queued => queue(context, source, outgoing, inProcess, alongside);
-      return gate && headers.commit ? gate.throughAuditGate(project, sender, outgoing, source.text, send) : send([]);
+      const send = (alongside: Step[]): Queued =>
+        queue(context, source, outgoing, { work: inProcess[0], wasUnseen }, alongside);
+      return gate && isAudited ? gate.throughAuditGate(project, sender, outgoing, source.text, send) : send([]);
     };
     const queued = await withQueue(root, checkThenQueue, context);
     if (queued === "challenged") {
@@ -89,20 +92,19 @@ function queue(
   { project, worker }: CallerContext,
   source: DraftSource,
   outgoing: Outgoing,
-  inProcess: Work[],
+  { work, wasUnseen }: { work: Work | undefined; wasUnseen: boolean },
   alongside: Step[],
 ): Queued {
-  const [[work], sender] = [inProcess, worker.role];
+  const sender = worker.role;
   const isGit = outgoing.headers.commit !== undefined;
-  const completes = work !== undefined && isGit && project.profile.send.completes;
-  if (completes && (!exists(work.path) || isUnseen(work))) {
+  const completes = work !== undefined && isGit && (project.profile.send.completes || source.isReturn === true);
+  if (completes && (!exists(work.path) || (isUnseen(work) && !wasUnseen))) {
     throw new Failure(
       "refused",
       "work-changed",
       "Your current work changed while this was checked. Nothing was queued; submit again.",
     );
   }
-  const finishing = completes ? planCompletion(work) : undefined;
 
   const mailbox = postingMailbox(project, worker);
   const parts = partsOf(project, sender, outgoing);
@@ -115,13 +117,15 @@ function queue(
     // Only a counter that was set back can repeat a name.
   } while (files.some(({ name }) => isTaken(name)));
 
+  const { finishes } = outgoing;
+  const finishing = !completes ? undefined : finishes ? planPartialCompletion(finishes) : planCompletion(work);
   const offers = files.map(({ id, name, text }) => ({ id, text, path: mailbox.file("outbox", name) }));
   const offering = offers.map(({ path, text }): Step => ({ do: "offer", path, text }));
   const keptDraft =
     source.draft.proseLine === undefined ? undefined : worker.mailbox.file("drafts", `${files[0]?.id}.txt`);
   const keeping: Step[] = keptDraft ? [{ do: "write", path: keptDraft, text: source.text }] : [];
   takeAllOrNone(project.root, [...keeping, ...offering, ...alongside, ...(finishing?.steps ?? [])]);
-  if (work && !finishing) markOnward(work, isGit ? files[0]?.name : undefined);
+  if (work && (!finishing || finishes)) markOnward(work, isGit ? files[0]?.name : undefined);
   return {
     outcome: "queued",
     files: offers.map(({ id, path }) => ({ id, path })),

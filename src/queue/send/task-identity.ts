@@ -1,44 +1,105 @@
-import { statePath } from "../../project/layout.ts";
+// Which tasks a git handoff is about.
+
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { type Card, cardFor, DONE_LANE } from "../../protocol/cards.ts";
-import { allTaskKeysOf, taskKeyOf } from "../../protocol/fields.ts";
+import type { Card } from "../../protocol/cards.ts";
+import { cardFor, DONE_LANE } from "../../protocol/cards.ts";
+import { DEFAULT_PRIORITY, priorityOf } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
-import { missingHeader, type Request } from "../../protocol/request.ts";
-import { readCards } from "../../store/board.ts";
+import type { Request } from "../../protocol/request.ts";
+import { missingHeader } from "../../protocol/request.ts";
+import { ofKind, uncancelled } from "../../protocol/tasks/duties.ts";
+import type { Task } from "../../protocol/tasks/task.ts";
+import { rejectMarkerPath } from "../../store/board.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { exists } from "../../system/fs/read.ts";
 import { quoted } from "../../text/wording.ts";
+import type { Assignment } from "../tasks/assignment.ts";
+import { locate } from "../tasks/whereabouts.ts";
 
 export interface TaskIdentity {
   task?: string;
   taskId?: string;
-  /** The other tasks of the sender's current work, which travel along. */
+  /** The keys of the other tasks that travel along. */
   carries: string[];
+  /** The current work that it hands on. */
+  items: Mail[];
+  /** What it has without a priority of its own. */
+  priority: string;
 }
 
-/** Which task a git handoff is about: the draft's id, the current work's, a card of that name, or the lane's only card. */
-export function identifyTask(project: Project, sender: Role, current: Mail[], request: Request): TaskIdentity {
-  const cards = readCards(project.root);
-  const top = current.find(({ handoff }) => taskKeyOf(handoff))?.handoff;
-  const currentKey = top && taskKeyOf(top);
-  const lane = cards?.filter((card) => card.lane === sender.name) ?? [];
-  const card = cards?.find(({ name }) => name === request.task) ?? (lane.length === 1 ? lane[0] : undefined);
+export interface Naming extends Assignment {
+  project: Project;
+  sender: Role;
+  current: Mail[];
+  /** Problems and notices are added to it. */
+  request: Request;
+  /** A return takes one task, and leaves the rest of a batch. */
+  isReturn: boolean;
+}
 
+/** The task that the sender named. */
+export function typedTask({ tasks, request }: Pick<Naming, "tasks" | "request">): Task | undefined {
+  const key = request.taskId ?? request.task;
+  return key === undefined ? undefined : tasks.named(key, request.task);
+}
+
+export function identifyTask(naming: Naming): TaskIdentity {
+  const { project, sender, tasks, duties, current, request, isReturn } = naming;
+  const isChecked = project.profile.send.tracksTasks;
+  const { task: name, taskId } = isChecked ? checkedName(naming) : request;
+  const task = typedTask({ tasks, request: { ...request, task: name, taskId } });
+  if (!task) return { carries: [], items: current, priority: DEFAULT_PRIORITY };
+  if (!isChecked && tasks.cards && !tasks.cardOf(task))
+    request.notices.push(
+      `The board has no card ${quoted(task.name)}, so this handoff will fail. To see the cards, run: swarmforge board`,
+    );
+
+  const own = duties.filter((duty) => duty.task.id === task.id);
+  const takesAll = isChecked || own.length > 0 || (current[0]?.place.isBatch === true && !task.dropped);
+  const others = takesAll && !isReturn ? ofKind(duties, "open", (duty) => !own.includes(duty)) : [];
+  // Work that was completed before it was handed on still goes on whole.
+  const { dropped } = task;
+  const mates = tasks.records.filter(
+    (other) =>
+      other !== task &&
+      !other.cancelled &&
+      dropped?.role === sender.name &&
+      other.dropped?.work === dropped.work &&
+      other.dropped.role === sender.name,
+  );
+  const handedOn = new Set([task, ...others.map((duty) => duty.task)].map(({ id }) => id));
+  const items = new Set(duties.flatMap((duty) => (handedOn.has(duty.task.id) ? duty.item : [])));
+  const priorities = [...items].map(({ handoff }) => priorityOf(handoff)).sort();
+  return {
+    task: name,
+    taskId,
+    carries: [...others.map(({ key }) => key), ...(isReturn ? [] : mates.map(({ id }) => id))],
+    items: isChecked && !isReturn ? uncancelled(current, duties) : [...items],
+    priority: priorities[0] ?? task.legs.at(-1)?.priority ?? DEFAULT_PRIORITY,
+  };
+}
+
+/** The draft's id, the current work's task, the card of that name, or the lane's only card. */
+function checkedName(naming: Naming): Pick<Request, "task" | "taskId"> {
+  const { project, tasks, duties, request, isReturn } = naming;
+  const [open, typed] = [ofKind(duties, "open"), typedTask(naming)];
+  const top = (isReturn && open.find((duty) => duty.task.id === typed?.id)) || open[0] || duties[0];
+  const card = tasks.cards?.find(({ name }) => name === request.task) ?? (top ? undefined : onlyCardInLane(naming));
   let { task, taskId } = request;
-  if (taskId === undefined && top) [taskId, task] = [currentKey, header(top, "task") ?? task];
+  if (taskId === undefined && top) [taskId, task] = [top.key, header(top.item.handoff, "task") ? top.name : task];
   else if (taskId === undefined) [taskId, task] = card ? [card.id, card.name] : [task, task];
 
   const problem = (message: string): void => void request.problems.push({ message });
   if (task === undefined) {
     if (!request.problems.some(({ message }) => message.includes("'task'")))
       request.problems.push(missingHeader("task", "git_handoff"));
-  } else if (currentKey !== undefined && taskId !== currentKey) {
+  } else if (top && taskId !== top.key) {
     problem(
-      `Handoff task_id ${quoted(taskId ?? "")} does not match current in-process task_id ${quoted(currentKey)}. Leave task_id out.`,
+      `Handoff task_id ${quoted(taskId ?? "")} does not match current in-process task_id ${quoted(top.key)}. Leave task_id out.`,
     );
-  } else if (cards) {
-    const fault = cardFault(project, cardFor(cards, taskId, task), taskId ?? task);
+  } else if (tasks.cards) {
+    const fault = cardFault(project, cardFor(tasks.cards, taskId, task), taskId ?? task);
     if (fault) problem(fault);
   }
   if (request.task !== undefined && task !== request.task) {
@@ -46,20 +107,24 @@ export function identifyTask(project: Project, sender: Role, current: Mail[], re
       `The task is sent as ${quoted(task ?? "")}, your current one, not as ${quoted(request.task)}.`,
     );
   }
-  const carries = new Set(current.flatMap(({ handoff }) => allTaskKeysOf(handoff)));
-  return { task, taskId, carries: [...carries].filter((key) => key !== taskId) };
+  return { task, taskId };
 }
+
+/** Unless the sender cannot have worked on it, as its mail has yet to be sent or claimed. */
+function onlyCardInLane({ project, sender, tasks }: Naming): Card | undefined {
+  const inLane = tasks.cards?.filter((card) => card.lane === sender.name && !tasks.forCard(card).cancelled);
+  const [card, second] = inLane ?? [];
+  if (!card || second) return undefined;
+  const task = tasks.forCard(card);
+  return task.waits || locate(project, tasks, [task]).get(task.id)?.state === "queued" ? undefined : card;
+}
+
+export const doneMessage = (name: string): string => `Task ${quoted(name)} is done and cannot accept new handoffs.`;
 
 function cardFault(project: Project, card: Card | undefined, key: string): string | undefined {
   if (!card)
     return `Handoff task_id ${quoted(key)} is not a current board task. Name one that 'swarmforge board' shows.`;
-  if (card.lane === DONE_LANE) return `Task ${quoted(card.name)} is done and cannot accept new handoffs.`;
-  const rejected = exists(`${statePath(project.root, "notify")}/reject-${card.name}`);
+  if (card.lane === DONE_LANE) return doneMessage(card.name);
+  const rejected = exists(rejectMarkerPath(project.root, card.name));
   return rejected ? `Task ${quoted(card.name)} is rejected and must be retried before handoff.` : undefined;
-}
-
-/** Where tasks are not checked on submit, the daemon still needs a card for each. */
-export function missingCardNotice({ root }: Project, key: string, task: string): string[] {
-  if (cardFor(readCards(root) ?? [], key, task)) return [];
-  return [`The board has no card ${quoted(task)}, so this handoff will fail. To see the cards, run: swarmforge board`];
 }

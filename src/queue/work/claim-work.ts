@@ -1,13 +1,12 @@
 import type { WorkerContext } from "../../project/context.ts";
-import { ownCheckout } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
-import { COMMIT_DIGITS } from "../../protocol/fields.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
+import { uncancelled } from "../../protocol/tasks/duties.ts";
 import { withQueue } from "../../store/locks.ts";
 import { waitingNames } from "../../store/mail/inbox.ts";
 import type { Mail } from "../../store/mail/mail.ts";
-import { isUnseen, markSeen } from "../../store/mail/marks.ts";
+import { isUnseen, markSeen, markStart } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { sleep } from "../../system/clock.ts";
 import { Stillness } from "../../system/fs/stillness.ts";
@@ -15,7 +14,9 @@ import { gitFolderOf } from "../../system/git/layout.ts";
 import { plural } from "../../text/wording.ts";
 import { letOwnMailLeave, refuseWhileHeld } from "../approval/guard.ts";
 import { stateFailure } from "../refusal.ts";
-import { receiveCommits } from "./inbound-commits.ts";
+import type { Assignment } from "../tasks/assignment.ts";
+import { assignmentOf, hasTask, headOf } from "../tasks/assignment.ts";
+import { inboundOf, receiveCommits } from "./inbound-commits.ts";
 import { hasForwarded } from "./progress.ts";
 import {
   lacksStamp,
@@ -34,6 +35,10 @@ export interface Claimed {
   work: Work;
   items: Mail[];
   resumed: boolean;
+  /** It was taken from the queue by this very claim. */
+  isFresh?: boolean;
+  /** Absent if it has no task. */
+  assignment?: Assignment;
 }
 
 export interface ClaimResult {
@@ -54,16 +59,11 @@ export async function claimWork(context: WorkerContext, forced?: ReceiveMode): P
     try {
       const claimed = await withQueue(project.root, () => takeOrResume(taking, mode, forced, baseKnown), context);
       if (claimed !== "needs-base") {
-        if (claimed)
-          taking.notices.push(
-            ...resumeNotice(project, worker, claimed),
-            ...(await receiveCommits(context, claimed.items)),
-          );
+        if (claimed) taking.notices.push(...(await receive(context, claimed, taking.base)));
         return { claimed, notices: taking.notices };
       }
       // Git must not run under the lock, nor at all when there is nothing to claim.
-      const { resolveCommit } = await import("../../system/git/commits.ts");
-      taking.base = resolveCommit(ownCheckout(context), "HEAD")?.slice(0, COMMIT_DIGITS);
+      taking.base = await headOf(context, worker);
       baseKnown = true;
     } catch (error) {
       if (!(error instanceof NotStillYet)) throw error;
@@ -71,6 +71,21 @@ export async function claimWork(context: WorkerContext, forced?: ReceiveMode): P
       await sleep(error.waitMs);
     }
   }
+}
+
+/** Learns the work's tasks, notes where the worker's own commits for them will begin, and merges. Gives notices. */
+async function receive(context: WorkerContext, claimed: Claimed, base: string | undefined): Promise<string[]> {
+  const { project, worker } = context;
+  const { work, items, isFresh } = claimed;
+  claimed.assignment = items.some(hasTask) ? assignmentOf(project, worker, work, items, isFresh) : undefined;
+  const duties = claimed.assignment?.duties ?? [];
+  const isMergeDue = base === undefined && inboundOf(items).length > 0;
+  if (isFresh && !isMergeDue && duties.some(({ kind }) => kind === "open")) {
+    // The work is claimed by now, and a git that fails must not keep it from being shown.
+    const start = base ?? (await headOf(context, worker).catch(() => undefined));
+    if (start) markStart(work, start);
+  }
+  return [...resumeNotice(project, worker, claimed), ...(await receiveCommits(context, uncancelled(items, duties)))];
 }
 
 /** Resumed work had no mark when it was read. If it has one now, a rejection made it since, and that is yet to be shown. */
@@ -112,7 +127,7 @@ function takeOrResume(
   if (mail.length === 0) return undefined;
   if (!baseKnown) return "needs-base";
   const work = takeMail(taking, mail, mode);
-  return { work, items: read(work), resumed: false };
+  return { work, items: read(work), resumed: false, isFresh: true };
 }
 
 function resumeNotice(project: Project, worker: Worker, { resumed, work }: Claimed): string[] {

@@ -2,13 +2,14 @@ import type { WorkerContext } from "../../project/context.ts";
 import { ownCheckout } from "../../project/context.ts";
 import type { Mailbox, Place } from "../../project/mailbox.ts";
 import { innerPlace } from "../../project/mailbox.ts";
-import type { Project } from "../../project/project.ts";
-import type { Role, Worker } from "../../project/roles.ts";
+import type { Role } from "../../project/roles.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import { instantAfter, parseInstant } from "../../protocol/time.ts";
+import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
+import { withQueue } from "../../store/locks.ts";
 import { freeInboxPath } from "../../store/mail/free-paths.ts";
 import { waitingNames } from "../../store/mail/inbox.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
@@ -22,6 +23,8 @@ import { exists, listNames } from "../../system/fs/read.ts";
 import { isMidMerge, mayHaveConflicts } from "../../system/git/layout.ts";
 import { firstFew, oneLine } from "../../text/wording.ts";
 import { damageOf } from "../deliver/repair-copy.ts";
+import type { Drop, GitFacts } from "../tasks/ending.ts";
+import { askGitForEnding, planEnding } from "../tasks/ending.ts";
 import { workAfterTidying } from "./take-mail.ts";
 import { receiveModeOf, refuseOtherShape, soleWork } from "./work-shape.ts";
 
@@ -29,6 +32,10 @@ import { receiveModeOf, refuseOtherShape, soleWork } from "./work-shape.ts";
 export interface Completion {
   files: string[];
   batch?: string;
+  /** The rest of the work is still current. */
+  isPartial?: true;
+  /** Its tasks that nobody has now. */
+  drops?: Drop[];
 }
 
 function latest(items: Mail[], name: "dequeued_at" | "completed_at"): string | undefined {
@@ -71,6 +78,15 @@ export function planCompletion(work: Work): { steps: Step[]; completion: Complet
   return { steps: [stamp, ...moves, { do: "remove", path: work.path }], completion: { files, batch } };
 }
 
+/** Each item goes by itself, since a batch's folder in `completed/` would mean that the batch is being completed. */
+export function planPartialCompletion(items: Mail[]): { steps: Step[]; completion: Completion } {
+  const plans = items.map((item) =>
+    planCompletion({ path: item.path, mailbox: item.place.mailbox, isBatch: false, files: [item] }),
+  );
+  const files = plans.flatMap(({ completion }) => completion.files);
+  return { steps: plans.flatMap(({ steps }) => steps), completion: { files, isPartial: true } };
+}
+
 /** Completing would leave the merge to be found, half done, by the next work. */
 export async function refuseUnmerged(context: WorkerContext): Promise<void> {
   const { worktree } = context.worker;
@@ -86,25 +102,40 @@ export async function refuseUnmerged(context: WorkerContext): Promise<void> {
 }
 
 /** Finishes the current work. Undefined if the agent was never shown it whole: then it must be printed instead. */
-export function completeWork(project: Project, worker: Worker, forced?: ReceiveMode): Completion | undefined {
+export async function completeWork(context: WorkerContext, forced?: ReceiveMode): Promise<Completion | undefined> {
+  for (let git: GitFacts | undefined; ; ) {
+    const result = await withQueue(context.project.root, () => completeLocked(context, forced, git), context);
+    if (!result || !("needs" in result)) return result;
+    git = await askGitForEnding(context, result.needs);
+  }
+}
+
+function completeLocked(
+  { project, worker }: WorkerContext,
+  forced: ReceiveMode | undefined,
+  git: GitFacts | undefined,
+): Completion | { needs: string[] } | undefined {
   const { role } = worker;
   const mode = forced ?? receiveModeOf(role);
   const inProcess = workAfterTidying(worker);
   refuseOtherShape("complete", inProcess, forced);
   const work = soleWork(inProcess);
-  if (!work) throw nothingCurrent(role, mode);
+  if (!work) throw nothingCurrent(role, mode, "completed");
   const isDamaged = (file: MailFile): boolean => {
     const mail = readMail(file);
     return mail !== undefined && damageOf(project, role, mail)?.original !== undefined;
   };
   if (isUnseen(work) || work.files.some(isDamaged)) return undefined;
+  const ending = planEnding(project, worker, work, git);
+  if (ending.needs) return ending;
   const { steps, completion } = planCompletion(work);
-  takeSteps(project.root, steps);
-  return completion;
+  // The record of a merged task that a crash leaves behind says nothing untrue, and the daemon clears it.
+  (ending.drops.length > 0 ? takeAllOrNone : takeSteps)(project.root, [...steps, ...ending.steps]);
+  return { ...completion, drops: ending.drops };
 }
 
-function nothingCurrent(role: Role, mode: ReceiveMode): Failure {
+export function nothingCurrent(role: Role, mode: ReceiveMode, undone: "completed" | "returned"): Failure {
   const token = mode === "batch" ? "NO_CURRENT_BATCH" : "NO_CURRENT_TASK";
   const advice = waitingNames(role).length > 0 ? "Mail is waiting; run: swarmforge claim" : "No mail is waiting.";
-  return new Failure("environment", token, `${token}\nYou hold no work, so nothing was completed. ${advice}`);
+  return new Failure("environment", token, `${token}\nYou hold no work, so nothing was ${undone}. ${advice}`);
 }

@@ -3,6 +3,7 @@ import type { WorkerContext } from "../../project/context.ts";
 import { ownCheckout } from "../../project/context.ts";
 import { selfAndAncestors } from "../../project/discovery.ts";
 import { refuseLostWorktree } from "../../project/lost-worktree.ts";
+import type { Worker } from "../../project/roles.ts";
 import { withMergeLock } from "../../store/locks.ts";
 import { Failure } from "../../system/failure.ts";
 import { lstatIfAny, readText } from "../../system/fs/read.ts";
@@ -19,6 +20,7 @@ import {
   unmergedFiles,
 } from "../../system/git/working-tree.ts";
 import { firstFew } from "../../text/wording.ts";
+import { noteStart } from "../tasks/stint.ts";
 import { keepingSubmodules } from "./submodules.ts";
 
 export interface Inbound {
@@ -117,9 +119,10 @@ async function clearTheWay(checkout: Checkout, inbound: Inbound): Promise<void> 
 type RunMerge = (args: string[]) => Promise<string>;
 
 /** Merges exactly that commit, or finds it merged. False if it is gone. A conflict is left for the agent to resolve. */
-async function mergeCommit(checkout: Checkout, inbound: Inbound, run: RunMerge): Promise<boolean> {
+async function mergeCommit(checkout: Checkout, inbound: Inbound, run: RunMerge, worker?: Worker): Promise<boolean> {
   const { folder } = checkout;
   const located = locateCommit(checkout, inbound.commit);
+  if (located && worker) noteStart(worker, located.head);
   if (!located || located.reachable) return located !== undefined;
   await clearTheWay(checkout, inbound);
   const endangered = endangeredFiles(checkout, located);
@@ -170,7 +173,7 @@ export function mergeAll(context: WorkerContext, inbound: Inbound[]): Promise<In
       return readFileSync(`${path}.log`, "utf8") + stderr;
     };
     const gone: Inbound[] = [];
-    for (const item of inbound) if (!(await mergeCommit(checkout, item, run))) gone.push(item);
+    for (const item of inbound) if (!(await mergeCommit(checkout, item, run, context.worker))) gone.push(item);
     return gone;
   });
 }

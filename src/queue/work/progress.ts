@@ -1,11 +1,12 @@
 import type { Project } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
 import { sharingName } from "../../project/roles.ts";
-import { recipientsOf } from "../../protocol/fields.ts";
+import { allTaskKeysOf, recipientsOf } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import { forwards } from "../../protocol/lineage.ts";
 import { copyName, idInName } from "../../protocol/names.ts";
+import { isStatedReturn } from "../../protocol/tasks/course.ts";
 import { parseInstant, secondStamp } from "../../protocol/time.ts";
 import type { WorkFacts } from "../../protocol/wake.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
@@ -18,13 +19,19 @@ import { bestEffort } from "../../system/failure.ts";
 import { exists, readText, statOf } from "../../system/fs/read.ts";
 import { blockingHolds } from "../approval/guard.ts";
 
-/** Whether a git handoff that came of this work is on its way or has arrived. One that failed or was withdrawn is not. */
-export function hasForwarded(project: Project, { role }: Worker, work: Work): boolean {
-  const items = itemsOf(work);
+/** The git handoffs that came of this work, and are on their way or have arrived. One that failed or was withdrawn is not. */
+export function onwardMail(project: Project, { role }: Worker, work: Work, items: Mail[]): Mail[] {
   const files = [...offersNear(project, role), ...heldFiles(project), ...sentSince(project, role, work, items)];
-  return gitHandoffsFrom(project, role, files).some(
+  return gitHandoffsFrom(project, role, files).filter(
     (mail) => items.some((item) => forwards(mail.handoff, item.handoff)) && !wasWithdrawn(project, mail),
   );
+}
+
+/** Whether nothing is left but to complete it. A return takes only one of a batch's tasks. */
+export function hasForwarded(project: Project, worker: Worker, work: Work): boolean {
+  const items = itemsOf(work);
+  const isOneTask = items.flatMap(({ handoff }) => allTaskKeysOf(handoff)).length <= 1;
+  return onwardMail(project, worker, work, items).some(({ handoff }) => isOneTask || !isStatedReturn(handoff));
 }
 
 /** Our `submit` leaves the name in a mark. For upstream's, `sent/` is listed, but only if the counter has moved. */

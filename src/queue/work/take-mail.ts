@@ -2,11 +2,12 @@
 
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
-import { isNonForwarding, priorityOf } from "../../protocol/fields.ts";
+import { priorityOf } from "../../protocol/fields.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import { isFrontName, priorityInName, withoutPrefixes } from "../../protocol/names.ts";
+import { isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import { instantAfter } from "../../protocol/time.ts";
 import { stamped } from "../../store/journal/steps.ts";
 import { freeBatchPlace, freeInboxPath } from "../../store/mail/free-paths.ts";
@@ -87,15 +88,18 @@ export function nextMail(taking: Taking, mode: ReceiveMode): Mail[] {
     .filter(mayJoin)
     .sort()
     .flatMap((name) => servable(taking, fileIn(place, name)) ?? []);
+  const { pipeline } = taking.project;
   const joins = (other: Mail): boolean =>
-    priorityOf(other.handoff) === priority && isNonForwarding(other.handoff) === isNonForwarding(handoff);
+    priorityOf(other.handoff) === priority &&
+    isOnlyToMerge(other.handoff, pipeline) === isOnlyToMerge(handoff, pipeline);
   return [first, ...others.filter(joins)];
 }
 
 function claimStamps(mail: Mail, base: string | undefined, now: number): OwnedBy<"claim"> {
   const dequeued_at = instantAfter(header(mail.handoff, "enqueued_at"), now);
-  // Rejected work is done again on top of its first attempt, whose changes still count.
-  const keepsBase = header(mail.handoff, "rejected_at") && header(mail.handoff, "task_base_commit");
+  // Rejected or dropped work is done again on top of its first attempt, whose changes still count.
+  const isAgain = header(mail.handoff, "rejected_at") ?? header(mail.handoff, "retried_at");
+  const keepsBase = isAgain && header(mail.handoff, "task_base_commit");
   return base === undefined || keepsBase ? { dequeued_at } : { dequeued_at, task_base_commit: base };
 }
 

@@ -1,6 +1,8 @@
 // The stalls that lie with an agent, or with the way to it.
+
 import { statePath } from "../../project/layout.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
+import { flag } from "../../protocol/tasks/task.ts";
 import type { Obstacle } from "../../protocol/wake.ts";
 import { CLAIM_GRACE_MS, isAbsence } from "../../protocol/wake.ts";
 import { stateAgeMs } from "../../store/daemon-state.ts";
@@ -30,7 +32,7 @@ export function serverStalls({ project, workers }: LiveState): Stall[] {
   return [{ code: "tmux-missing", path, message: `${who}: ${obstacle.text}.`, fix: fix.join("\n"), idle }];
 }
 
-type OwnStall = Pick<Stall, "code" | "message" | "fix" | "idle" | "last_lines">;
+type OwnStall = Pick<Stall, "code" | "message" | "fix" | "idle" | "passing" | "last_lines">;
 
 export function agentStall(state: LiveState, own: WorkerState): Stall | undefined {
   const stall = missingAgent(own) ?? stoppedAgent(state, own) ?? putOffWake(state, own);
@@ -140,6 +142,7 @@ function putOffWake({ report }: LiveState, own: WorkerState): OwnStall | undefin
     message,
     fix,
     idle: isUnneeded(own),
+    passing: flag(obstacle.code === "typing"),
     ...(isAsking ? { last_lines: own.lastLines } : {}),
   };
 }

@@ -39,6 +39,7 @@ export interface WorkerState {
   /** The first item of its current work, and since when it has held it. */
   current?: { mail: Mail; since?: number };
   waiting: number;
+  waitingNames: string[];
   oldest?: { path: string; since?: number };
   /** It is inside `claim`. */
   attending: boolean;
@@ -111,6 +112,7 @@ function workerState(
     facts: workFacts(project, worker, work[0], names.length > 0, forwarded),
     current: mail && { mail, since: timeOf(mail, "dequeued_at") },
     waiting: names.length,
+    waitingNames: names,
     oldest: oldestWaiting(role, names),
     attending,
     agent,

@@ -17,7 +17,11 @@ export type StallCode =
   | "held-for-approval"
   | "merge-conflict"
   | "forwarded-not-completed"
-  | "work-unseen";
+  | "work-unseen"
+  | "task-dropped"
+  | "task-blocked"
+  | "task-rode-along"
+  | "unreadable";
 
 export interface Stall {
   code: StallCode;
@@ -27,8 +31,15 @@ export interface Stall {
   fix: string;
   /** Nothing is waiting on it yet. */
   idle?: boolean;
+  /** A healthy swarm goes through this too, and it has not lasted long enough to tell the two apart. */
+  passing?: boolean;
+  task?: string;
   /** The end of the agent's pane, where that may tell why. */
   last_lines?: string[];
+}
+
+export function needsPerson({ idle, passing }: Pick<Stall, "idle" | "passing">): boolean {
+  return !idle && !passing;
 }
 
 export function needsWake({ facts, attending }: WorkerState): boolean {

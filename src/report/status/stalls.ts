@@ -2,14 +2,20 @@
 
 import { statePath } from "../../project/layout.ts";
 import { header } from "../../protocol/handoff.ts";
-import { stemOf } from "../../protocol/names.ts";
+import { flag } from "../../protocol/tasks/task.ts";
 import { parseInstant } from "../../protocol/time.ts";
+import { withoutCompanions } from "../../queue/approval/holds.ts";
+import { excessReturnOf } from "../../queue/approval/rule.ts";
 import { STALE_HEARTBEAT_MS } from "../../store/daemon-state.ts";
 import { lockPath } from "../../store/locks.ts";
-import type { Mail } from "../../store/mail/mail.ts";
+import { handleOf } from "../../store/mail/lookup.ts";
+import { markPath } from "../../store/mail/marks.ts";
 import { isMailboxLost } from "../../store/shield.ts";
+import { readTasks } from "../../store/tasks.ts";
+import { bestEffort } from "../../system/failure.ts";
 import { lockHolder } from "../../system/fs/lock-holder.ts";
-import { exists, isDiskFull, lstatIfAny } from "../../system/fs/read.ts";
+import { exists, isDiskFull, lstatIfAny, statOf } from "../../system/fs/read.ts";
+import { gitFolderOf } from "../../system/git/layout.ts";
 import { duration } from "../../text/duration.ts";
 import { plural, shellWord } from "../../text/wording.ts";
 import { agentStall, serverStalls } from "./agent-stalls.ts";
@@ -18,10 +24,11 @@ import type { Stall } from "./stall.ts";
 import { needsWake } from "./stall.ts";
 
 const OLD_MAIL_MS = 10 * 60_000;
+/** Time enough for an agent to be woken, and to run its next command. */
+const NEXT_STEP_MS = 60_000;
 
-/** The shortest thing to type for a handoff that is sure to mean it. */
-export function handleOf(mail: Pick<Mail, "name"> & Partial<Pick<Mail, "handoff">>): string {
-  return shellWord((mail.handoff && header(mail.handoff, "id")) ?? stemOf(mail.name));
+function isRecent(path: string, now: number, withinMs: number): boolean {
+  return now - (bestEffort(() => statOf(path)?.mtimeMs) ?? 0) < withinMs;
 }
 
 export function findStalls(state: LiveState): Stall[] {
@@ -29,9 +36,9 @@ export function findStalls(state: LiveState): Stall[] {
     ...lossStalls(state),
     ...daemonStalls(state),
     ...serverStalls(state),
-    ...state.held.map((mail) => holdStall(state, mail)),
+    ...holdStalls(state),
     ...state.workers.flatMap((own) =>
-      [workStall(own), agentStall(state, own), unclaimedStall(state, own)].flatMap((stall) => stall ?? []),
+      [workStall(state, own), agentStall(state, own), unclaimedStall(state, own)].flatMap((stall) => stall ?? []),
     ),
   ];
 }
@@ -103,27 +110,40 @@ function daemonStalls(state: LiveState): Stall[] {
   }));
 }
 
-function holdStall({ now }: LiveState, mail: Mail): Stall {
-  const { handoff, path } = mail;
-  const age = duration(Math.max(0, now - (parseInstant(header(handoff, "created_at")) ?? now)));
-  const message = `${header(handoff, "task") ?? "A handoff"} from ${header(handoff, "from")} to ${header(handoff, "to")} has been held for approval for ${age}.`;
-  return {
-    code: "held-for-approval",
-    role: header(handoff, "from"),
-    path,
-    message,
-    fix: `swarmforge approve ${handleOf(mail)}\nOr: swarmforge reject ${handleOf(mail)} --comment TEXT`,
-  };
+function holdStalls({ project, held, now }: LiveState): Stall[] {
+  const tasks = held.length > 0 ? bestEffort(() => readTasks(project.root)) : undefined;
+  const decisions = withoutCompanions(project, held);
+  const byTask = Map.groupBy(decisions, ({ handoff }) => header(handoff, "task"));
+  return decisions.map((mail) => {
+    const { handoff, path } = mail;
+    const [task, from] = [header(handoff, "task"), header(handoff, "from")];
+    const age = duration(Math.max(0, now - (parseInstant(header(handoff, "created_at")) ?? now)));
+    const returns = tasks && excessReturnOf(handoff, project, tasks);
+    const why = returns ? ` It is the task's return number ${returns}.` : "";
+    const id = task && /^[^-\d]/.test(task) && byTask.get(task)?.length === 1 ? shellWord(task) : handleOf(mail);
+    return {
+      code: "held-for-approval",
+      role: from,
+      task,
+      path,
+      message: `${task ?? "A handoff"} from ${from} to ${header(handoff, "to")} has been held for approval for ${age}.${why}`,
+      fix: `swarmforge approve ${id}\nOr: swarmforge reject ${id} --comment TEXT`,
+    };
+  });
 }
 
-function workStall({
-  worker: { name: role, worktree },
-  work: [work],
-  facts,
-  midMerge,
-  attending,
-  waiting,
-}: WorkerState): Stall | undefined {
+function workStall({ now }: LiveState, own: WorkerState): Stall | undefined {
+  const {
+    worker: { name: role, worktree },
+    work: [work],
+    facts,
+    midMerge,
+    attending,
+    waiting,
+    agent,
+  } = own;
+  const isPassing = (since: string, withinMs: number): true | undefined =>
+    flag(agent?.state === "busy" || isRecent(since, now, withinMs));
   if (attending) return undefined;
   const path = work?.path ?? worktree;
   if (midMerge) {
@@ -135,13 +155,15 @@ function workStall({
       message: `${role} has a merge conflict in its worktree.`,
       fix,
       idle: !work && waiting === 0,
+      passing: isPassing(`${gitFolderOf(worktree)}/MERGE_HEAD`, OLD_MAIL_MS),
     };
   }
-  if (facts.unseen) {
-    const message = `${role} holds work that it has not been shown: it was sent back, or its claim did not finish.`;
-    return { code: "work-unseen", role, path, message, fix: "Have the agent run: swarmforge claim" };
+  if (work && facts.unseen) {
+    const message = `${role} holds work that it has not been shown: it was sent back or cancelled, or its claim did not finish.`;
+    const passing = isPassing(markPath(work, "unseen"), NEXT_STEP_MS);
+    return { code: "work-unseen", role, path, message, fix: "Have the agent run: swarmforge claim", passing };
   }
-  if (!facts.forwarded) return undefined;
+  if (!work || !facts.forwarded) return undefined;
   const message = `${role} has forwarded its work but not completed it${waiting > 0 ? `, and ${plural(waiting, "handoff")} cannot start` : ""}.`;
   return {
     code: "forwarded-not-completed",
@@ -150,6 +172,7 @@ function workStall({
     message,
     fix: `swarmforge complete --role ${role}`,
     idle: waiting === 0,
+    passing: isPassing(markPath(work, "onward"), NEXT_STEP_MS),
   };
 }
 
@@ -164,7 +187,7 @@ function unclaimedStall({ now, daemon, report }: LiveState, state: WorkerState):
   } = state;
   const wake = report.wakes[role];
   // Its turn will end; if that takes too long, the stall is the agent's.
-  if (state.agent?.state === "busy" && !facts.hasWork) return undefined;
+  if (state.agent?.state === "busy") return undefined;
   const isIgnored =
     daemon.running &&
     needsWake(state) &&
@@ -189,5 +212,10 @@ function unclaimedStall({ now, daemon, report }: LiveState, state: WorkerState):
             claim,
           ];
   const message = `${role} has ${plural(waiting, "unclaimed handoff")}, the oldest for ${duration(Math.max(0, now - oldest.since))}: ${why}.`;
-  return { code: "mail-unclaimed", role, path: oldest.path, message, fix };
+  // A long queue is old at its far end, however fast its worker goes through it.
+  const { mailbox } = state.worker;
+  const isMoving = facts.hasWork
+    ? now - (current?.since ?? 0) < OLD_MAIL_MS
+    : exists(mailbox.folder("inbox/marks")) && isRecent(mailbox.folder("inbox/in_process"), now, NEXT_STEP_MS);
+  return { code: "mail-unclaimed", role, path: oldest.path, message, fix, passing: flag(isMoving && !isIgnored) };
 }

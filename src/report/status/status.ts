@@ -1,7 +1,11 @@
+import { workerNamed } from "../../project/acting-worker.ts";
 import type { Context } from "../../project/context.ts";
+import { splitRecipients } from "../../protocol/fields.ts";
 import type { Handoff } from "../../protocol/handoff.ts";
 import { header } from "../../protocol/handoff.ts";
 import { stemOf } from "../../protocol/names.ts";
+import type { Standing, TaskState } from "../../protocol/tasks/state.ts";
+import { isDoneAndMerged } from "../../protocol/tasks/state.ts";
 import { instant } from "../../protocol/time.ts";
 import type { AgentState } from "../../protocol/wake.ts";
 import { lastingFaultOf } from "../../queue/admin/retry.ts";
@@ -12,7 +16,9 @@ import { failedFiles, reasonFor } from "../../store/mail/set-aside.ts";
 import { describeAmbiguity } from "../../store/mail/work.ts";
 import { type LiveState, readLiveState, type WorkerState } from "./live-state.ts";
 import type { Stall } from "./stall.ts";
+import { needsPerson } from "./stall.ts";
 import { findStalls } from "./stalls.ts";
+import { readTaskReport } from "./task-state.ts";
 
 export interface MailSummary {
   id: string;
@@ -37,6 +43,16 @@ export interface RoleStatus {
   blocked_by?: string;
 }
 
+export interface TaskStatus {
+  name: string;
+  role: string | null;
+  state: TaskState;
+  /** The tasks that it still waits for. */
+  after?: string[];
+  /** It is done, and has yet to reach the root's branch. */
+  merged?: false;
+}
+
 export interface Status {
   root: string;
   at: string;
@@ -45,6 +61,7 @@ export interface Status {
   daemon: DaemonInfo;
   outbox: number;
   roles: RoleStatus[];
+  tasks: TaskStatus[];
   held: MailSummary[];
   failed: (MailSummary & { reason: string; needs_edit: boolean })[];
   stalls: (Omit<Stall, "code"> & { code: string })[];
@@ -78,7 +95,46 @@ function roleStatus({ report }: LiveState, state: WorkerState, stalls: Status["s
   };
 }
 
-export async function readStatus(context: Context): Promise<Status> {
+function taskStatuses(standings: Standing[]): TaskStatus[] {
+  let open: Map<string, string> | undefined;
+  const nameIfOpen = (id: string): string | [] => {
+    open ??= new Map(standings.filter((own) => !isDoneAndMerged(own)).map(({ task }) => [task.id, task.name]));
+    return open.get(id) ?? [];
+  };
+  return standings.map(({ task, role, state, unmerged }) => ({
+    name: task.name,
+    role: role ?? null,
+    state,
+    after: task.waits?.after.flatMap(nameIfOpen),
+    merged: unmerged && false,
+  }));
+}
+
+/** Whether something will not move until a person acts. */
+export function isStalled({ stalls, failed }: Status): boolean {
+  return failed.length > 0 || stalls.some(needsPerson);
+}
+
+/** What concerns one role, or the whole project. */
+function narrowed(status: Status, name: string): Status {
+  const isOwn = ({ from, to = "" }: MailSummary): boolean => from === name || splitRecipients(to).includes(name);
+  return {
+    ...status,
+    roles: status.roles.filter(({ role }) => role === name),
+    tasks: status.tasks.filter(({ role }) => role === name),
+    held: status.held.filter(isOwn),
+    failed: status.failed.filter(isOwn),
+    stalls: status.stalls.filter(({ role = name }) => role === name),
+  };
+}
+
+export async function readStatus(context: Context, only?: string): Promise<Status> {
+  const role = only === undefined ? undefined : workerNamed(context.project, only).role;
+  const status = await wholeStatus(context);
+  return role ? narrowed(status, role.name) : status;
+}
+
+async function wholeStatus(context: Context): Promise<Status> {
   const { project } = context;
   const state = await readLiveState(context);
   const jams = state.workers
@@ -97,7 +153,8 @@ export async function readStatus(context: Context): Promise<Status> {
     message: `Mail cannot be counted or moved: ${reason}`,
     fix: "swarmforge doctor",
   }));
-  const stalls = [...blind, ...jams, ...findStalls(state)];
+  const ofMail = [...blind, ...jams, ...findStalls(state)];
+  const report = await readTaskReport(context, state, true);
   return {
     root: project.root,
     at: instant(state.now),
@@ -105,13 +162,14 @@ export async function readStatus(context: Context): Promise<Status> {
     profile: { name: project.profile.name, reason: project.profileReason },
     daemon: state.daemon,
     outbox: state.queued.length,
-    roles: state.workers.map((worker) => roleStatus(state, worker, stalls)),
+    roles: state.workers.map((worker) => roleStatus(state, worker, ofMail)),
+    tasks: taskStatuses(report.standings),
     held: state.held.map(summaryOf),
     failed: failedFiles(project).map((file) => {
       const [mail] = readSoundMail([file]);
       const needs_edit = !mail || lastingFaultOf(project, mail) !== undefined;
       return { ...summaryOf(mail ?? file), reason: reasonFor(file), needs_edit };
     }),
-    stalls,
+    stalls: [...ofMail, ...report.stalls],
   };
 }

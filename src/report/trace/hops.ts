@@ -4,7 +4,11 @@ import { allTaskKeysOf, followedIdsOf, recipientsOf } from "../../protocol/field
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { type Handoff, header } from "../../protocol/handoff.ts";
 import { isSubmitId, stemOf } from "../../protocol/names.ts";
+import type { Course } from "../../protocol/tasks/course.ts";
+import { courseOf } from "../../protocol/tasks/course.ts";
+import { archivedMail } from "../../store/archive.ts";
 import { pathOf } from "../../store/mail/mail.ts";
+import type { SurveyVisitor } from "../../store/mail/survey.ts";
 import { fingerprintOf, surveyMail } from "../../store/mail/survey.ts";
 
 /** One handoff on its way to one recipient, as the file that has come furthest tells it. */
@@ -12,6 +16,8 @@ export interface Hop {
   id: string;
   recipient: string;
   from: string;
+  to: string;
+  course?: Course;
   state: MailState;
   type?: string;
   task?: string;
@@ -44,7 +50,7 @@ const PROGRESS: MailState[] = [
   "in_process",
   "completed",
 ];
-const EXTRAS = ["approved", "rejected_at", "reject_comment", "released_at", "withdrawn_at"] as const;
+const EXTRAS = ["approved", "rejected_at", "reject_comment", "released_at", "retried_at", "withdrawn_at"] as const;
 
 function extrasOf(handoff: Handoff): Hop["extras"] {
   let extras: Hop["extras"];
@@ -54,10 +60,13 @@ function extrasOf(handoff: Handoff): Hop["extras"] {
 }
 
 /** Every hop in these trees, merged by id and recipient. */
-export function readHops(projects: Project[]): Hop[] {
+export function readHops(
+  projects: Project[],
+  { since, withArchive }: { since?: number; withArchive?: boolean } = {},
+): Hop[] {
   const byRecipient = new Map<string, Map<string, Hop>>();
   for (const project of projects) {
-    surveyMail(project, {
+    const visitor: SurveyVisitor = {
       mail({ handoff, name, defect, place }, owner) {
         if (defect !== undefined || !handoff) return;
         const id = header(handoff, "id") ?? stemOf(name);
@@ -72,7 +81,7 @@ export function readHops(projects: Project[]): Hop[] {
           byRecipient.set(recipient, hops);
           const known = hops.get(key);
           const isFurther = !known || PROGRESS.indexOf(place.state) > PROGRESS.indexOf(known.state);
-          const hop = isFurther ? hopOf(handoff, { id, recipient, place, name, fingerprint }) : known;
+          const hop = isFurther ? hopOf(handoff, project, { id, recipient, place, name, fingerprint }) : known;
           hop.disagreeing = known?.disagreeing;
           if (known && known.fingerprint !== fingerprint) {
             hop.disagreeing = [...(known.disagreeing ?? []), isFurther ? pathOf(known) : `${place.folder}/${name}`];
@@ -80,12 +89,18 @@ export function readHops(projects: Project[]): Hop[] {
           hops.set(key, hop);
         }
       },
-    });
+    };
+    surveyMail(project, visitor, { since });
+    if (withArchive) for (const mail of archivedMail(project.root)) visitor.mail(mail, undefined);
   }
   return [...byRecipient.values()].flatMap((hops) => [...hops.values()]);
 }
 
-function hopOf(handoff: Handoff, file: Pick<Hop, "id" | "recipient" | "place" | "name" | "fingerprint">): Hop {
+function hopOf(
+  handoff: Handoff,
+  { pipeline }: Project,
+  file: Pick<Hop, "id" | "recipient" | "place" | "name" | "fingerprint">,
+): Hop {
   return {
     id: file.id,
     recipient: file.recipient,
@@ -94,6 +109,8 @@ function hopOf(handoff: Handoff, file: Pick<Hop, "id" | "recipient" | "place" | 
     fingerprint: file.fingerprint,
     state: file.place.state,
     from: header(handoff, "from") ?? "unknown",
+    to: header(handoff, "to") ?? file.recipient,
+    course: courseOf(handoff, pipeline),
     type: header(handoff, "type"),
     task: header(handoff, "task"),
     message: header(handoff, "message"),

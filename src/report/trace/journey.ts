@@ -21,6 +21,11 @@ function seedsFor(hops: Hop[], typed: string): Hop[] {
   throw new Failure("refused", "no-match", `No task, handoff or commit matches ${quoted(query)}.${known}`);
 }
 
+export function namesAnyOf(hops: Hop[], typed: string): boolean {
+  const { reading } = identify(typed, hops, "trace");
+  return reading !== undefined && reading !== "part";
+}
+
 /** Which hop led to which. `follows` says so; without it, the link is inferred from what the sender held at the time. */
 export class Links {
   private readonly byId: Map<string, Hop[]>;

@@ -1,17 +1,23 @@
+import type { Context } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
 import type { MailState } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import { withoutSharing } from "../../protocol/names.ts";
+import type { TaskState } from "../../protocol/tasks/state.ts";
+import { flag } from "../../protocol/tasks/task.ts";
 import { parseInstant } from "../../protocol/time.ts";
+import { mergedAmong } from "../../queue/tasks/merged.ts";
+import { finishingCommits, standingsOf } from "../../queue/tasks/standings.ts";
 import { fileIn, pathOf } from "../../store/mail/mail.ts";
 import { reasonFor } from "../../store/mail/set-aside.ts";
+import { readTasks } from "../../store/tasks.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { nameOf } from "../../system/fs/paths.ts";
-import { MIB, readTail } from "../../system/fs/read.ts";
+import { exists, MIB, readTail } from "../../system/fs/read.ts";
 import { duration } from "../../text/duration.ts";
 import type { Hop } from "./hops.ts";
 import { readHops } from "./hops.ts";
-import { createdAt, journeyOf, Links } from "./journey.ts";
+import { createdAt, journeyOf, Links, namesAnyOf } from "./journey.ts";
 
 export interface TraceEvent {
   at?: string;
@@ -19,7 +25,8 @@ export interface TraceEvent {
   detail?: string;
 }
 
-export interface TracedHop extends Pick<Hop, "id" | "from" | "recipient" | "type" | "task" | "message" | "commit"> {
+export interface TracedHop
+  extends Pick<Hop, "id" | "from" | "recipient" | "type" | "course" | "task" | "message" | "commit"> {
   state: MailState;
   path: string;
   batch?: string;
@@ -39,6 +46,10 @@ export interface TracedHop extends Pick<Hop, "id" | "from" | "recipient" | "type
 
 export interface Trace {
   query: string;
+  /** Where the query names a task that is known. */
+  task?: { name: string; state: TaskState; role?: string };
+  /** Its mail is in the archive, and the paths say where it was. */
+  pruned?: true;
   handoffs: TracedHop[];
 }
 
@@ -82,6 +93,7 @@ function eventsOf(hop: Hop, logged: Map<string, TraceEvent[]>): TraceEvent[] {
   if (extras.rejected_at)
     events.push({ at: extras.rejected_at, event: reason ? "rejected" : "restored", detail: reason });
   if (extras.released_at) events.push({ at: extras.released_at, event: "released" });
+  if (extras.retried_at) events.push({ at: extras.retried_at, event: "retried" });
   if (extras.withdrawn_at) events.push({ at: extras.withdrawn_at, event: "withdrawn" });
   const time = ({ at }: TraceEvent): number => parseInstant(at) ?? Number.MAX_SAFE_INTEGER;
   return events.sort((a, b) => time(a) - time(b));
@@ -93,9 +105,9 @@ function warningsOf(hop: Hop, parents: Hop[]): string[] {
     ...steps
       .slice(1)
       .map((name, index) => ({ name, earlier: steps[index], gap: span(hop[steps[index] ?? name], hop[name]) })),
-    // Work that was released or rejected has been claimed again since.
+    // Work that was released, rejected or retried has been claimed again since.
     ...parents
-      .filter(({ extras }) => !extras?.released_at && !extras?.rejected_at)
+      .filter(({ extras }) => !extras?.released_at && !extras?.rejected_at && !extras?.retried_at)
       .map((parent) => ({
         name: "created_at",
         earlier: "the claim of the work it follows",
@@ -126,17 +138,33 @@ function inferParents(journey: Hop[], links: Links): Map<Hop, Hop[]> {
   return parents;
 }
 
-export function traceOf(projects: Project[], query: string): Trace {
-  const hops = readHops(projects);
+async function standingNamed(context: Context, query: string): Promise<Trace["task"]> {
+  const tasks = readTasks(context.project.root);
+  const task = tasks.find(query.trim());
+  if (!task) return undefined;
+  const [standing] = standingsOf(context.project, tasks, [task], await mergedAmong(context, finishingCommits([task])));
+  return standing && { name: task.name, state: standing.state, role: standing.role };
+}
+
+/** `others` are copies of other machines' trees. */
+export async function traceOf(context: Context, others: Project[], query: string): Promise<Trace> {
+  const projects = [context.project, ...others];
+  // The mail is worth showing even where the board or git is broken.
+  const task = await standingNamed(context, query).catch(() => undefined);
+  const present = readHops(projects);
+  const isAbsent = !namesAnyOf(present, query);
+  if (isAbsent && task) return { query, task, handoffs: [] };
+  const isPruned = isAbsent && projects.some(({ root }) => exists(statePath(root, "archive")));
+  const hops = isPruned ? readHops(projects, { withArchive: true }) : present;
   const links = new Links(hops);
   const journey = journeyOf(hops, links, query);
   const logged = logEvents(projects, new Set(journey.map(({ recipient }) => recipient)));
   const inferredParents = inferParents(journey, links);
   const handoffs = journey.map((hop): TracedHop => {
-    const { id, from, recipient, state, type, task, message, commit } = hop;
+    const { id, from, recipient, state, type, course, message, commit } = hop;
     const guessed = hop.follows.length === 0 ? (inferredParents.get(hop) ?? []) : [];
     return {
-      ...{ id, from, recipient, state, type, task, message, commit },
+      ...{ id, from, recipient, state, type, course, task: hop.task, message, commit },
       path: pathOf(hop),
       batch: hop.place.isBatch ? nameOf(hop.place.folder) : undefined,
       created_at: hop.created_at ?? null,
@@ -151,5 +179,5 @@ export function traceOf(projects: Project[], query: string): Trace {
       warnings: warningsOf(hop, links.statedParents(hop)),
     };
   });
-  return { query, handoffs };
+  return { query, task, pruned: flag(isPruned && !journey.some((hop) => exists(pathOf(hop)))), handoffs };
 }

@@ -16,12 +16,12 @@ interface Entry {
   steps: Step[];
 }
 
-/** JSON drops undefined, which in a step means "remove this header". */
+/** JSON drops undefined, which in a step's `set` means "remove this header". */
 function save(path: string, entry: Entry): void {
-  writeDurably(
-    path,
-    JSON.stringify(entry, (key, value) => (value === undefined && key !== "set" ? null : value)),
-  );
+  const withNulls = (set: object): object =>
+    Object.fromEntries(Object.entries(set).map(([name, value]) => [name, value ?? null]));
+  const steps = entry.steps.map((step) => ("set" in step && step.set ? { ...step, set: withNulls(step.set) } : step));
+  writeDurably(path, JSON.stringify({ ...entry, steps }));
 }
 
 /** Taking the known steps of an entry that a later version wrote would leave half a change. */

@@ -1,5 +1,6 @@
 import { withHeaders } from "../../protocol/handoff.ts";
 import type { HeaderValues } from "../../protocol/headers.ts";
+import type { TaskChange } from "../../protocol/tasks/tasks.ts";
 import {
   move,
   type NewContent,
@@ -15,6 +16,7 @@ import { freeInboxPath } from "../mail/free-paths.ts";
 import type { Mail } from "../mail/mail.ts";
 import { hasSameText, looseFile, modeOf, readMail } from "../mail/mail.ts";
 import { offer } from "../mail/vouchers.ts";
+import { changeTasks } from "../tasks.ts";
 
 /** A durable change to the queue. Taking a step that was already taken changes nothing more. */
 export type Step =
@@ -23,7 +25,8 @@ export type Step =
   | { do: "stamp"; paths: string[]; set: HeaderValues }
   | { do: "move"; path: string; to: string; set?: HeaderValues }
   | { do: "remove"; path: string }
-  | { do: "cards"; changes: CardChange[] };
+  | { do: "cards"; changes: CardChange[] }
+  | { do: "tasks"; changes: TaskChange[] };
 
 /** The fields that each kind of step needs, with their `typeof`. */
 const STEP_FIELDS: Record<Step["do"], Record<string, "string" | "object">> = {
@@ -33,6 +36,7 @@ const STEP_FIELDS: Record<Step["do"], Record<string, "string" | "object">> = {
   move: { path: "string", to: "string" },
   remove: { path: "string" },
   cards: { changes: "object" },
+  tasks: { changes: "object" },
 };
 
 /** For steps that were read back from the journal. */
@@ -75,8 +79,10 @@ export function takeStep(root: string, step: Step): void {
     syncFoldersOf([step.to, step.path].filter((path) => exists(folderOf(path))));
   } else if (step.do === "remove") {
     removeDurably(step.path);
-  } else {
+  } else if (step.do === "cards") {
     changeCards(root, step.changes);
+  } else {
+    changeTasks(root, step.changes);
   }
 }
 

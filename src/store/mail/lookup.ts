@@ -2,8 +2,8 @@ import { header, identityOf } from "../../protocol/handoff.ts";
 import { identify } from "../../protocol/identify.ts";
 import { isSubmitId, stemOf, withoutPrefixes } from "../../protocol/names.ts";
 import { Failure } from "../../system/failure.ts";
-import { quoted } from "../../text/wording.ts";
-import type { MailFile } from "./mail.ts";
+import { quoted, shellWord } from "../../text/wording.ts";
+import type { Mail, MailFile } from "./mail.ts";
 import { readSoundMail } from "./mail.ts";
 
 /** The files of the one handoff that `query` means. Empty if there is none. */
@@ -21,6 +21,11 @@ export function filesMatching<F extends MailFile>(query: string, files: F[]): F[
   const handoffs = [...new Map(found.map(({ identity, name }) => [identity, stemOf(name)])).values()];
   if (handoffs.length > 1) throw ambiguousId(query, handoffs);
   return items.filter(({ identity }) => identity === found[0]?.identity).map(({ file }) => file);
+}
+
+/** The shortest thing to type for a handoff that is sure to mean it. */
+export function handleOf(mail: Pick<Mail, "name"> & Partial<Pick<Mail, "handoff">>): string {
+  return shellWord((mail.handoff && header(mail.handoff, "id")) ?? stemOf(mail.name));
 }
 
 /** What a change says that it was about, so that a wrong ID is seen at once. */

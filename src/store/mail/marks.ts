@@ -1,21 +1,25 @@
 // Small files in inbox/marks that say something about the work of the same name in in_process/.
 
 import type { Mailbox } from "../../project/mailbox.ts";
+import { isCommitHash } from "../../protocol/fields.ts";
 import { stemOf } from "../../protocol/names.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { discard, inFolder } from "../../system/fs/durable.ts";
 import { folderOf, nameOf } from "../../system/fs/paths.ts";
-import { exists, listNames } from "../../system/fs/read.ts";
+import { exists, listNames, readText } from "../../system/fs/read.ts";
 import type { MailFile } from "./mail.ts";
 import type { Work } from "./work.ts";
 import { workOf } from "./work.ts";
 
 /**
  * `unseen`: claimed or restored, but not yet printed. `onward`: has the name of the git handoff that last handed it on.
- * `reminded`: `submit` has refused once for its uncommitted files.
+ * `reminded`: `submit` has refused once for its uncommitted files. `start`: has the worker's HEAD at the claim.
  */
-type Mark = "unseen" | "onward" | "reminded";
+type Mark = "unseen" | "onward" | "reminded" | "start";
+
+/** In an `unseen` mark: the work has been printed, and only that a task of it is cancelled has not. */
+export const CANCELLATION = "cancelled";
 type Marked = Pick<Work, "mailbox" | "path">;
 
 export function markPath({ mailbox, path }: Marked, mark: Mark): string {
@@ -44,6 +48,17 @@ export function markOnward(work: Marked, gitHandoffName: string | undefined): vo
   const path = markPath(work, "onward");
   if (gitHandoffName === undefined && exists(path)) return;
   bestEffort(() => inFolder(folderOf(path), () => disk.overwrite(path, gitHandoffName ?? "")));
+}
+
+export function startOf(work: Marked): string | undefined {
+  const text = readText(markPath(work, "start"));
+  return text && isCommitHash(text) ? text : undefined;
+}
+
+/** Needs no sync: without it, only the last of the worker's commits is known to be the task's. */
+export function markStart(work: Marked, commit: string): void {
+  const path = markPath(work, "start");
+  bestEffort(() => inFolder(folderOf(path), () => disk.overwrite(path, commit)));
 }
 
 export function wasReminded(work: Marked): boolean {

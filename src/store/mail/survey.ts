@@ -6,8 +6,8 @@ import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
 import { type Handoff, header, identityOf, parseHandoff, renderHandoff } from "../../protocol/handoff.ts";
 import { isCopyFor, isHandoffName } from "../../protocol/names.ts";
-import { errorCode, errorMessage } from "../../system/failure.ts";
-import { listEntries } from "../../system/fs/read.ts";
+import { bestEffort, errorCode, errorMessage } from "../../system/failure.ts";
+import { listEntries, lstatIfAny } from "../../system/fs/read.ts";
 import { belongsTo } from "./inbox.ts";
 import type { MailFile } from "./mail.ts";
 import { type BrokenMail, fileIn, type Mail, readMail } from "./mail.ts";
@@ -20,7 +20,22 @@ export interface SurveyVisitor {
   unreadable?(path: string, reason: string): void;
 }
 
-export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all" | "copies" = "all"): void {
+export interface SurveyScope {
+  onlyCopies?: boolean;
+  /** Files that have not changed since this time are not read. */
+  since?: number;
+}
+
+/** A file's times come from a coarser clock than its stamps. */
+const CLOCK_GRAIN_MS = 2000;
+
+export function surveyMail(
+  project: Project,
+  visitor: SurveyVisitor,
+  { onlyCopies = false, since }: SurveyScope = {},
+): void {
+  const isOlder = (path: string): boolean =>
+    since !== undefined && (bestEffort(() => lstatIfAny(path))?.ctimeMs ?? since) < since - CLOCK_GRAIN_MS;
   const entriesOf = (folder: string): ReturnType<typeof listEntries> => {
     try {
       return listEntries(folder);
@@ -31,6 +46,7 @@ export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all
   };
 
   const visitFolder = (place: Place): void => {
+    if ((place.state === "sent" || place.state === "completed") && isOlder(place.folder)) return;
     const residents = place.isInbox ? project.roles.filter((role) => role.mailbox === place.mailbox) : [];
     for (const entry of entriesOf(place.folder)) {
       const { name } = entry;
@@ -43,6 +59,7 @@ export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all
 
   const visitFile = (listed: MailFile, residents: Role[]): void => {
     const { path } = listed;
+    if (!listed.place.isLive && isOlder(path)) return;
     let file: Mail | BrokenMail | undefined;
     try {
       file = readMail(listed);
@@ -62,7 +79,7 @@ export function surveyMail(project: Project, visitor: SurveyVisitor, scope: "all
     mailFolders(({ isInbox }) => isInbox === areCopies).flatMap((name) =>
       project.mailboxes.map((mailbox) => mailbox.place(name)),
     );
-  const originals = scope === "all" ? [...placesWhere(false), rejectedPlace(project.mailbox)] : [];
+  const originals = onlyCopies ? [] : [...placesWhere(false), rejectedPlace(project.mailbox)];
   for (const place of [...originals, ...placesWhere(true)]) visitFolder(place);
 }
 

@@ -1,6 +1,7 @@
 import type { Mailbox } from "../../project/mailbox.ts";
 import { innerPlace } from "../../project/mailbox.ts";
 import type { Worker } from "../../project/roles.ts";
+import { header } from "../../protocol/handoff.ts";
 import { isHandoffName } from "../../protocol/names.ts";
 import { isFolder, listNames } from "../../system/fs/read.ts";
 import { belongsTo } from "./inbox.ts";
@@ -42,6 +43,11 @@ export function currentWork(worker: Worker): Work[] {
 
 export function itemsOf(work: Work | undefined): Mail[] {
   return readSoundMail(work?.files ?? []);
+}
+
+/** As the `follows` header has them. */
+export function idsOf(items: Mail[]): string | undefined {
+  return items.flatMap(({ handoff }) => header(handoff, "id") ?? []).join(",") || undefined;
 }
 
 export function describeAmbiguity(all: Work[]): string {

@@ -24,10 +24,12 @@ function withFile(path: string, flags: number | string, use: (fd: number) => voi
   }
 }
 
+export type Content = string | Uint8Array;
+
 /** Every call that changes the queue on disk. Tests replace these members to inject faults. */
 export const disk = {
   /** Fails if the path exists. */
-  create(path: string, text: string, mode?: number): void {
+  create(path: string, text: Content, mode?: number): void {
     withFile(path, "wx", (fd) => {
       if (mode !== undefined) fchmodSync(fd, mode);
       writeFileSync(fd, text);

@@ -1,6 +1,7 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { dirname } from "@std/path";
 import { bestEffort, errorCode } from "../failure.ts";
+import type { Content } from "./disk.ts";
 import { disk } from "./disk.ts";
 import { exists, listNames, lstatIfAny } from "./read.ts";
 
@@ -34,7 +35,7 @@ export function inFolder<T>(folder: string, action: () => T): T {
 }
 
 /** Writes `text` under a temporary name in `folder`. Sync it before giving it a real name. */
-export function stage(folder: string, text: string, mode?: number): string {
+export function stage(folder: string, text: Content, mode?: number): string {
   temporaryPrefix ??= Math.floor(Math.random() * 2 ** 48).toString(36);
   const path = `${folder}/.swarmforge-${temporaryPrefix}-${temporaryCount++}.tmp`;
   try {
@@ -52,7 +53,7 @@ export function discard(temporary: string): void {
 
 export interface NewContent {
   path: string;
-  text: string;
+  text: Content;
   mode?: number;
 }
 
@@ -75,7 +76,7 @@ export function syncFoldersOf(paths: string[]): void {
 }
 
 /** Write, sync, rename, sync the folder. Without `mode`, a file that is replaced keeps its own. */
-export function writeDurably(path: string, text: string, mode?: number): void {
+export function writeDurably(path: string, text: Content, mode?: number): void {
   replaceFiles([{ path, text, mode: mode ?? permissionsOf(path) }]);
   syncFoldersOf([path]);
 }

@@ -14,6 +14,7 @@ export function hasBranch(checkout: Checkout, name: string): boolean {
 
 export interface LocatedCommit {
   hash: string;
+  head: string;
   /** HEAD has it among its ancestors. */
   reachable: boolean;
   /** Its merge base with HEAD, and the branch that HEAD is on, where there is one. */
@@ -29,12 +30,12 @@ export function locateCommit(checkout: Checkout, hash: string): LocatedCommit | 
     if (resolveCommit(checkout, hash) === undefined) return undefined;
     throw gitFailure(checkout, answer);
   }
-  const [full = "", , ...rest] = answer.stdout.split("\n");
+  const [full = "", head = "", ...rest] = answer.stdout.split("\n");
   const bases = rest.flatMap((line) => /^\^(.+)/.exec(line)?.[1] ?? []);
   const branch = rest.find((line) => line.startsWith("refs/heads/"))?.slice("refs/heads/".length);
   // A branch with a hexadecimal name would win over the object.
   return full.startsWith(hash.toLowerCase())
-    ? { hash: full, reachable: bases.includes(full), base: bases[0], branch }
+    ? { hash: full, head, reachable: bases.includes(full), base: bases[0], branch }
     : undefined;
 }
 
@@ -59,18 +60,31 @@ export interface ChangedFile {
   blob: string;
 }
 
+function rangeOf(commit: string, base: string | undefined): string[] {
+  return base ? [`${base}^{commit}`, commit] : ["--root", "--diff-merges=first-parent", "--no-commit-id", commit];
+}
+
+/** For a person to read. */
+export function patchOf(checkout: Checkout, commit: string, base: string | undefined): string {
+  return askGit(checkout, [
+    "diff-tree",
+    "--patch",
+    "--find-renames",
+    "--ignore-submodules=none",
+    ...rangeOf(commit, base),
+    "--",
+  ]);
+}
+
 /** What `commit` changed since `base`, or else since its first parent. */
 export function changedFiles(checkout: Checkout, commit: string, base?: string): ChangedFile[] {
-  const range = base
-    ? [`${base}^{commit}`, commit]
-    : ["--root", "--diff-merges=first-parent", "--no-commit-id", commit];
   const listing = askGit(checkout, [
     "diff-tree",
     "-r",
     "--no-renames",
     "--ignore-submodules=none",
     "-z",
-    ...range,
+    ...rangeOf(commit, base),
     "--",
   ]);
   return [...listing.matchAll(/:\d+ \d+ \w+ (\w+) ([A-Z])\0([^\0]+)\0/g)].map(

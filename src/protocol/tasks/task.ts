@@ -1,0 +1,154 @@
+// What is known of a task beyond its card, and how each event changes that. A card has upstream's six columns, and
+// mail that has been completed is never listed, so this is all that `status` has to go on.
+
+import {
+  carriedKeysOf,
+  commitOf,
+  DEFAULT_PRIORITY,
+  followedIdsOf,
+  isApproved,
+  isCommitHash,
+  priorityOf,
+  recipientsOf,
+} from "../fields.ts";
+import { findNamed } from "../formats/roles-tsv.ts";
+import type { Handoff } from "../handoff.ts";
+import { header } from "../handoff.ts";
+import { copyName, withoutAttempt, withoutPrefixes } from "../names.ts";
+import { senderOf } from "../routing.ts";
+import type { Course, Order } from "./course.ts";
+import { courseOf, isStatedReturn } from "./course.ts";
+
+/** The commits that one worker made for a task: those that lead to `commit`, less all that it had to begin with. */
+export interface Stretch {
+  commit: string;
+  /** Unknown for upstream's mail, and for work that was never claimed. Then only `commit` itself is sure. */
+  builtOn?: string[];
+  /** They were made for a batch, and belong to its other tasks too. */
+  isShared?: true;
+}
+
+/** One handoff of a task. */
+export interface Leg extends Partial<Stretch> {
+  /** The name of its copies, before any suffix. */
+  mail: string;
+  /** Its first recipient. */
+  to: string;
+  at: number;
+  from?: string;
+  course?: Course;
+  priority?: string;
+  follows?: string[];
+  isStated?: true;
+  isApproved?: true;
+  /** It is finished work, and the master role has a copy to merge. */
+  isForMaster?: true;
+}
+
+export interface Task {
+  /** Its card's id. Without a card, the key that its mail has. */
+  id: string;
+  name: string;
+  /** In the order of delivery. A card that was made by hand has none. */
+  legs: Leg[];
+  /** It has not been sent yet, and waits for the tasks with these ids. */
+  waits?: { after: string[]; priority: string };
+  /** `work` is the file or batch that was completed. */
+  dropped?: { at: string; role: string; work: string };
+  cancelled?: { at: string; message?: string };
+  /** Commits that no leg has. */
+  unsent?: (Stretch & { isRejected?: true })[];
+  /** Commits of it that the operator has let through a gate inside another task's handoff. */
+  passed?: string[];
+  /** It was cancelled and pruned, and is kept only for its commits. */
+  isPruned?: true;
+}
+
+export const flag = (isSet: boolean): true | undefined => isSet || undefined;
+
+export function stretchOf(handoff: Handoff): Stretch | undefined {
+  const commit = commitOf(handoff);
+  const builtOn = header(handoff, "built_on")?.split(",").filter(isCommitHash);
+  return commit ? { commit, builtOn, isShared: flag(carriedKeysOf(handoff).length > 0) } : undefined;
+}
+
+export function legOf(handoff: Handoff, mail: string, at: number, order: Order): Leg {
+  const recipients = recipientsOf(handoff).flatMap((name) => findNamed(order.roles, name) ?? []);
+  const [course, priority, follows] = [courseOf(handoff, order), priorityOf(handoff), followedIdsOf(handoff)];
+  return {
+    mail,
+    to: recipients[0]?.name ?? "",
+    at,
+    from: senderOf(handoff, order.roles)?.name,
+    course,
+    priority: priority === DEFAULT_PRIORITY ? undefined : priority,
+    follows: follows.length > 0 ? follows : undefined,
+    isStated: flag(isStatedReturn(handoff)),
+    isApproved: flag(isApproved(handoff)),
+    isForMaster: flag(course === "finished" && recipients.some((role) => order.masters.includes(role))),
+    ...stretchOf(handoff),
+  };
+}
+
+/** Whether the copy with this file name is that leg's, however it has been renamed on its way. */
+export function isLegOf(leg: Leg | undefined, fileName: string, sharingRole: string | undefined): boolean {
+  return leg !== undefined && copyName(leg.mail, sharingRole) === withoutAttempt(withoutPrefixes(fileName));
+}
+
+/** The handoff that finished the task, unless another has come since. */
+export function finishOf({ legs }: Task): Leg | undefined {
+  const last = legs.at(-1);
+  return last?.course === "finished" ? last : undefined;
+}
+
+export function returnsOf({ legs }: Task): number {
+  return legs.filter(({ course }) => course === "return").length;
+}
+
+export function afterApproval(task: Task): Task {
+  const unsent = task.unsent?.filter(({ isRejected }) => !isRejected);
+  return { ...task, unsent: unsent?.length ? unsent : undefined };
+}
+
+/** A delivery that is finished after a crash `isLate`: what came of its first copies may have overtaken it. */
+export function afterDelivery(task: Task, leg: Leg, isLate: boolean = false): Task {
+  if (task.legs.some(({ mail, commit }) => mail === leg.mail && commit === leg.commit)) return task;
+  const later = isLate ? task.legs.filter(({ at }) => at > leg.at) : [];
+  const legs = [...task.legs.filter((other) => !later.includes(other)), leg, ...later];
+  if (later.length > 0) return { ...task, legs };
+  return { ...(leg.isApproved ? afterApproval(task) : task), legs, waits: undefined, dropped: undefined };
+}
+
+export function withUnsent(task: Task, stretch: (Stretch & { isRejected?: true }) | undefined): Task {
+  return stretch ? { ...task, unsent: [...(task.unsent ?? []), stretch] } : task;
+}
+
+const asStretch = ({ commit, builtOn, isShared }: Leg): Stretch[] => (commit ? [{ commit, builtOn, isShared }] : []);
+
+export function afterWithdrawal(task: Task, leg: Leg): Task {
+  return withUnsent({ ...task, legs: task.legs.filter((other) => other !== leg) }, asStretch(leg)[0]);
+}
+
+export function allStretchesOf({ legs, unsent = [] }: Task): Stretch[] {
+  return [...legs.flatMap(asStretch), ...unsent];
+}
+
+/** What must not pass a gate inside another task's handoff. An approval covers all that led up to it. */
+export function unwantedStretchesOf(task: Task): Stretch[] {
+  if (!task.cancelled) return task.unsent?.filter(({ isRejected }) => isRejected) ?? [];
+  const legs = task.legs.slice(task.legs.findLastIndex(({ isApproved }) => isApproved) + 1);
+  return allStretchesOf({ ...task, legs }).filter(({ isShared }) => !isShared);
+}
+
+/** What was sent back and has not been finished since. The master's own commits are on the root from the start. */
+export function returnedStretchesOf(task: Task, order: Order): Stretch[] {
+  const before = task.legs.slice(
+    0,
+    Math.max(
+      task.legs.findLastIndex(({ course }) => course === "return"),
+      0,
+    ),
+  );
+  const isOutsideRoot = ({ from }: Leg): boolean => !order.masters.some(({ name }) => name === from);
+  return finishOf(task) ? [] : before.filter(isOutsideRoot).flatMap(asStretch);
+}

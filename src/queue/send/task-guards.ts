@@ -1,0 +1,73 @@
+// The tasks that a git handoff must not be about.
+
+import type { CallerContext } from "../../project/context.ts";
+import { followsTasks } from "../../project/project.ts";
+import { isNonForwarding } from "../../protocol/fields.ts";
+import { cancellationLines } from "../../protocol/tasks/cancelled.ts";
+import { isStatedReturn } from "../../protocol/tasks/course.ts";
+import { ofKind, uncancelled } from "../../protocol/tasks/duties.ts";
+import { commandLine } from "../../protocol/tasks/next-steps.ts";
+import { finishOf } from "../../protocol/tasks/task.ts";
+import { CANCELLATION, isUnseen, markPath, markSeen } from "../../store/mail/marks.ts";
+import { gitHandoffsFrom, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { Failure } from "../../system/failure.ts";
+import { readText } from "../../system/fs/read.ts";
+import { quoted } from "../../text/wording.ts";
+import { cancellationsFor } from "../tasks/cancellation.ts";
+import type { Naming } from "./task-identity.ts";
+import { doneMessage, typedTask } from "./task-identity.ts";
+
+/** A cancelled task's work goes on under no name. The rest of its batch does, once the agent knows what to undo. */
+export async function refuseCancelled(context: CallerContext, naming: Naming, work: Work | undefined): Promise<void> {
+  const { duties, current } = naming;
+  const typed = typedTask(naming);
+  const held = ofKind(duties, "cancelled").map(({ task }) => task);
+  const [rest] = ofKind(duties, "open");
+  const isNews = work !== undefined && held.length > 0 && isUnseen(work);
+  if (!typed?.cancelled && !isNews && (held.length === 0 || rest)) return;
+
+  const cancelled = typed?.cancelled && !held.includes(typed) ? [typed, ...held] : held;
+  const cancellations = await cancellationsFor(context, work, current, duties, cancelled);
+  const mark = work && markPath(work, "unseen");
+  if (work && mark && held.length > 0 && readText(mark) === CANCELLATION) markSeen(work);
+  const isOver = held.length > 0 && uncancelled(current, duties).length === 0;
+  const next = `${isOver ? "After that, run" : "After that, to see what is left to do, run"}: ${commandLine([isOver ? "complete" : "claim"], context.identity)}`;
+  const lines = [...cancellations.flatMap(cancellationLines), `Nothing was queued. ${next}`];
+  throw new Failure("refused", "CANCELLED", lines.join("\n"), { cancelled: cancellations });
+}
+
+export function refuseOnlyToMerge({ project: { profile }, duties, current, ...naming }: Naming): void {
+  const typed = typedTask(naming);
+  // Where sending completes the current work, any git handoff would be that work's.
+  const isForwarding = profile.send.completes
+    ? duties.some(({ kind }) => kind === "merge") || current.some(({ handoff }) => isNonForwarding(handoff))
+    : duties.some(({ kind, task }) => kind === "merge" && task.id === typed?.id);
+  if (!isForwarding) return;
+  const message =
+    "Current inbound handoff is non-forwarding; do not send a git_handoff. When it is merged, run: swarmforge complete";
+  throw new Failure("environment", "non-forwarding", message);
+}
+
+/** An agent may still have the commands for a task that has left it. */
+export function staleTaskProblem(naming: Naming): string | undefined {
+  const { project, sender, tasks, duties } = naming;
+  const task = typedTask(naming);
+  const kinds = duties.flatMap((duty) => (duty.task.id === task?.id ? duty.kind : []));
+  if (!task || kinds.includes("open") || !followsTasks(project)) return undefined;
+  const { completes, tracksTasks } = project.profile.send;
+  const look = "To see what is yours to do, run: swarmforge claim";
+
+  const leaving = gitHandoffsFrom(project, sender, [...offersNear(project, sender), ...heldFiles(project)]);
+  const last = task.legs.at(-1);
+  const isReturned =
+    (last?.isStated && last.from === sender.name) ||
+    leaving.some(({ handoff }) => isStatedReturn(handoff) && tasks.of(handoff).some(({ id }) => id === task.id));
+  if (isReturned && !naming.isReturn)
+    return `You have sent task ${quoted(task.name)} back, so it is not yours to hand on. ${look}`;
+  if (task.dropped && completes && duties.length > 0)
+    return `Task ${quoted(task.name)} was dropped, and sending it now would complete your other work. Finish that first. ${look}`;
+  const isFinished = tasks.cardOf(task) && (finishOf(task) || (!tracksTasks && tasks.isDone(task)));
+  const isRefusedAnyway = tracksTasks && (duties.length > 0 || tasks.isDone(task));
+  return isFinished && !isRefusedAnyway && !kinds.includes("sent") ? doneMessage(task.name) : undefined;
+}

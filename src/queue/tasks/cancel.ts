@@ -1,0 +1,85 @@
+import type { Context } from "../../project/context.ts";
+import { isUpstreamProject } from "../../project/layout.ts";
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
+import { DONE_LANE } from "../../protocol/cards.ts";
+import type { Stretch, Task } from "../../protocol/tasks/task.ts";
+import { stretchOf, withUnsent } from "../../protocol/tasks/task.ts";
+import { instant } from "../../protocol/time.ts";
+import { cardTextPath, rejectMarkerPath } from "../../store/board.ts";
+import { takeAllOrNone } from "../../store/journal/journal.ts";
+import type { Step } from "../../store/journal/steps.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { pathsOf, readSoundMail } from "../../store/mail/mail.ts";
+import { CANCELLATION, isUnseen, markPath } from "../../store/mail/marks.ts";
+import { withdrawalOf } from "../../store/mail/withdrawal.ts";
+import { currentWork, itemsOf } from "../../store/mail/work.ts";
+import { readTasks } from "../../store/tasks.ts";
+import { nameOf } from "../../system/fs/paths.ts";
+import { unfinishedFiles } from "../admin/withdraw.ts";
+import { assignmentOf } from "./assignment.ts";
+import { laneSteps, putting } from "./steps.ts";
+import { stintOf } from "./stint.ts";
+
+export interface Cancelled {
+  task: Task;
+  /** Where its mail is kept. */
+  withdrawn: string[];
+  /** The workers that have it as current work, and are told. */
+  holders: Worker[];
+}
+
+/** The commits that its holders have made for the task so far. It asks git, so the queue must not be locked. */
+export function stintsFor({ project, env }: Context, { id }: Task): Stretch[] {
+  return project.workers.flatMap((worker) => {
+    const [work] = currentWork(worker);
+    const items = itemsOf(work);
+    const { duties } = assignmentOf(project, worker, work, items);
+    if (!work || !duties.some(({ task, kind }) => task.id === id && kind === "open")) return [];
+    return stintOf({ folder: worker.worktree, env }, work, items, duties) ?? [];
+  });
+}
+
+/** Mail that has other tasks too stays where it is: whoever claims it is told, and hands on only the rest. */
+export function cancelTask(
+  project: Project,
+  key: string,
+  message: string | undefined,
+  stints: Stretch[],
+): Cancelled | undefined {
+  const { root } = project;
+  const tasks = readTasks(root);
+  const known = tasks.named(key);
+  const isIt = ({ id }: Task): boolean => id === known.id;
+  const mail = unfinishedFiles(project).flatMap((file) =>
+    readSoundMail([file]).filter(({ handoff }) => tasks.of(handoff).some(isIt)),
+  );
+  const card = tasks.cardOf(known);
+  if (mail.length === 0 && !card && !tasks.isRecorded(known)) return undefined;
+
+  const isOnlyCancelled = ({ handoff }: Mail): boolean =>
+    tasks.of(handoff).every((task) => isIt(task) || task.cancelled);
+  const { steps, paths } = withdrawalOf(mail.filter((own) => own.place.state !== "in_process" && isOnlyCancelled(own)));
+  const claimed = new Set(pathsOf(mail));
+  const held = project.workers.flatMap((worker) =>
+    currentWork(worker).flatMap((work) => (work.files.some(({ path }) => claimed.has(path)) ? { worker, work } : [])),
+  );
+  const marks = held.flatMap(({ work }): Step[] =>
+    known.cancelled || isUnseen(work) ? [] : [{ do: "write", path: markPath(work, "unseen"), text: CANCELLATION }],
+  );
+  const isLeg = ({ commit }: Stretch): boolean => known.legs.some((leg) => leg.commit === commit);
+  const unsent = [...mail.flatMap(({ handoff }) => stretchOf(handoff) ?? []).filter((own) => !isLeg(own)), ...stints];
+  const cancelled = known.cancelled ?? { at: instant(Date.now()), message };
+  const task = unsent.reduce(withUnsent, { ...known, cancelled, waits: undefined, dropped: undefined });
+  const marker = rejectMarkerPath(root, task.name);
+  const isShown =
+    card && isUpstreamProject(root) && cardTextPath(root, task.name) && Buffer.byteLength(nameOf(marker)) < 256;
+  takeAllOrNone(root, [
+    ...putting([task]),
+    ...steps,
+    ...marks,
+    ...(card?.lane === DONE_LANE ? laneSteps(tasks, [task], task.legs.at(-1)?.to ?? DONE_LANE) : []),
+    ...(isShown ? [{ do: "write" as const, path: marker, text: "" }] : []),
+  ]);
+  return { task, withdrawn: paths, holders: held.map(({ worker }) => worker) };
+}

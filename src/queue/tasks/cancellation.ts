@@ -1,0 +1,38 @@
+// What the holder of a cancelled task has to undo.
+
+import type { WorkerContext } from "../../project/context.ts";
+import { ownCheckout } from "../../project/context.ts";
+import { shortHash } from "../../protocol/fields.ts";
+import type { Cancellation } from "../../protocol/tasks/cancelled.ts";
+import type { Duty } from "../../protocol/tasks/duties.ts";
+import { uncancelled } from "../../protocol/tasks/duties.ts";
+import type { Task } from "../../protocol/tasks/task.ts";
+import { allStretchesOf, withUnsent } from "../../protocol/tasks/task.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { inboundOf } from "../work/inbound-commits.ts";
+import { headOf } from "./assignment.ts";
+import { commitsOf, standingAmong } from "./commits.ts";
+import { stintOf } from "./stint.ts";
+
+export async function cancellationsFor(
+  context: WorkerContext,
+  work: Work | undefined,
+  items: Mail[],
+  duties: Duty<Mail>[],
+  cancelled: Task[],
+): Promise<Cancellation[]> {
+  const head = await headOf(context, context.worker);
+  const stint = work && stintOf(ownCheckout(context), work, items, duties);
+  // Merging the rest of a batch brings in whatever those commits were made on top of.
+  const coming = context.project.profile.claim.merges ? [] : inboundOf(uncancelled(items, duties));
+  const checkout = ownCheckout(context);
+  return cancelled.map((task) => {
+    const isHeld = duties.some((duty) => duty.task.id === task.id);
+    const stretches = allStretchesOf(withUnsent(task, isHeld ? stint : undefined)).filter(({ isShared }) => !isShared);
+    const tips = head ? [head, ...coming.map(({ commit }) => commit)] : [];
+    const revert = head ? standingAmong(checkout, commitsOf(checkout, stretches), tips).map(shortHash) : [];
+    const isInBatch = isHeld && duties.some((duty) => duty.task.id !== task.id);
+    return { task: task.name, message: task.cancelled?.message, revert, isInBatch };
+  });
+}

@@ -1,0 +1,58 @@
+// Which commits were made for a task, and where they have got to.
+
+import type { Stretch } from "../../protocol/tasks/task.ts";
+import { changedFiles, resolveCommit } from "../../system/git/commits.ts";
+import type { Checkout } from "../../system/git/run.ts";
+import { askGit, askGitWhether } from "../../system/git/run.ts";
+
+/** Full hashes. What a worker merged along the way is on another parent's line, and is not its own. */
+export function commitsOf(checkout: Checkout, stretches: Stretch[]): string[] {
+  const listed = stretches.flatMap(({ commit, builtOn }) => {
+    const range = builtOn ? ["--first-parent", ...builtOn.map((start) => `^${start}^{commit}`)] : ["--no-walk"];
+    return askGit(checkout, ["rev-list", "--ignore-missing", "--no-merges", ...range, `${commit}^{commit}`, "--"]);
+  });
+  return [...new Set(listed.flatMap((text) => text.split("\n")).filter(Boolean))];
+}
+
+/** From `tips` back to where all of `commits` begin, newest first, with the commits that each says it reverts. */
+function historyOf(checkout: Checkout, tips: string[], commits: string[]): { hash: string; reverts: string[] }[] {
+  const base = askGitWhether(checkout, ["merge-base", "--octopus", ...commits])?.trim();
+  const range = [...tips.map((tip) => `${tip}^{commit}`), "--not", ...(base ? [`${base}^@`] : []), "--"];
+  const options = ["--ignore-missing", "--topo-order", "--no-commit-header", "--format=%H %B%x00"];
+  const entries = askGit(checkout, ["rev-list", ...options, ...range]).split("\0");
+  return entries.map((entry) => ({
+    hash: entry.trim().split(" ", 1).join(),
+    reverts: [...entry.matchAll(/This reverts commit ([0-9a-f]{4,64})/g)].map(([, hash = ""]) => hash),
+  }));
+}
+
+/**
+ * Those of `commits` that `tips` have and that still stand, newest first. A commit is undone if a revert names it, or if
+ * its files are, at the first tip, as they were before the oldest of the commits.
+ */
+export function standingAmong(checkout: Checkout, commits: string[], tips: string[]): string[] {
+  if (commits.length === 0) return [];
+  const history = historyOf(checkout, tips, commits);
+  const reverted: string[] = [];
+  const present: string[] = [];
+  const isNamedIn = (names: string[], hash: string): boolean => names.some((name) => hash.startsWith(name));
+  for (const { hash, reverts } of history) {
+    if (isNamedIn(reverted, hash)) continue;
+    reverted.push(...reverts);
+    if (commits.includes(hash) && !commits.some((other) => isNamedIn(reverts, other))) present.push(hash);
+  }
+  const [tip, oldest] = [tips[0], history.findLast(({ hash }) => commits.includes(hash))];
+  const before = present.length > 0 && tips.length === 1 && resolveCommit(checkout, `${oldest?.hash}^`);
+  if (!tip || !before) return present;
+  const differing = new Set(changedFiles(checkout, tip, before).map(({ path }) => path));
+  return present.filter((hash) => {
+    const files = changedFiles(checkout, hash);
+    return files.length === 0 || files.some(({ path }) => differing.has(path));
+  });
+}
+
+export function branchesWith(checkout: Checkout, commits: string[]): string[] {
+  const filters = commits.map((commit) => `--contains=${commit}`);
+  const listing = ["for-each-ref", "--format=%(refname:lstrip=2)", ...filters, "refs/heads/"];
+  return commits.length > 0 ? askGit(checkout, listing).split("\n").filter(Boolean) : [];
+}
