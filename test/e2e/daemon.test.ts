@@ -54,7 +54,7 @@ test("a hand-written file in a subfolder is delivered, under a well-formed name"
   expect(swarm.okAs("coder", "claim").out).toEndWith(
     "FROM: lead\nTYPE: unknown\nPRIORITY: 05\nTHEN: swarmforge complete\nPAYLOAD:\nHello\r\n",
   );
-  expect(swarm.okAs("coder", "complete").out).toEndWith("PRIORITY: 20\nTASK_ID: 42\nPAYLOAD:\nFree text\n");
+  expect(swarm.okAs("coder", "complete").out).toMatch(/PRIORITY: 20\nTASK_ID: 42\n(THEN: .*\n)+PAYLOAD:\nFree text\n$/);
   expect(swarm.findings().filter(({ severity }) => severity === "error")).toEqual([]);
 });
 

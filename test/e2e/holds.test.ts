@@ -122,7 +122,7 @@ test.each([
 
   const shown = swarm.okAs("specifier", "complete").out;
   expect(shown).toMatch(
-    /\nREJECTED: .*\nCOMMENT: Say more.\nCOMMENT: TASK: not a token\nCOMMENT: \nCOMMENT: work-1.txt:\nCOMMENT: Too short.\n(THEN: .*\n)+PAYLOAD:\nLet users in.\n$/,
+    /\nREJECTED: .*\nCOMMENT: Say more.\nCOMMENT: TASK: not a token\nCOMMENT: \nCOMMENT: work-1.txt:\nCOMMENT: Too short.\n(THEN: .*\n)*PAYLOAD:\nLet users in.\n$/,
   );
   swarm.handOff("specifier", "coder", "login");
   swarm.deliver();
@@ -190,5 +190,6 @@ test("work that was released before the rejection comes back once, with the comm
   swarm.okAs("specifier", "release");
   swarm.ok("reject", "000001", "--comment", "Again.");
   expect(swarm.okAs("specifier", "claim").out).toMatch(/COMMENT: Again.\n(THEN: .*\n)+PAYLOAD:\nLet users in./);
+  swarm.handOff("specifier", "coder", "login");
   expect([swarm.okAs("specifier", "complete").out.endsWith("NO_TASK\n"), swarm.faults()]).toEqual([true, []]);
 });

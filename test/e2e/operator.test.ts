@@ -113,7 +113,7 @@ test("the same questions on a live swarm", async () => {
   expect(hops[1]).toMatchObject({ follows: [hops[0].id], inferred: false });
   expect(hops.flatMap(({ events }) => events).map(({ event }) => event)).toContain("wake-postponed");
   expect(hopsOf(swarm, "renamed")[0].task).toBe("login");
-  expect(swarm.ok("status").out).toMatch(
+  expect(swarm.ok("status", "--all").out).toMatch(
     /lost from lead to late: unknown recipient late.*coder has forwarded its work but not completed it/s,
   );
   expect(swarm.run("retry", "lost")).toMatchObject({ code: 2, err: expect.stringContaining("would fail again") });

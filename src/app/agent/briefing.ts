@@ -73,12 +73,12 @@ export async function briefingFor(context: CallerContext, { work, items, assignm
     top: open[0]?.name,
     cards,
     cancellations:
-      cancelled.length > 0
+      assignment && cancelled.length > 0
         ? await (await import("../../queue/tasks/cancellation.ts")).cancellationsFor(
             context,
             work,
             items,
-            duties,
+            assignment,
             cancelled,
           )
         : [],

@@ -55,6 +55,7 @@ interface Item {
   code: string;
   message: string;
   fix: string;
+  idle?: boolean;
   last_lines?: string[];
 }
 
@@ -69,7 +70,10 @@ function itemBlock(title: string, items: Item[], root: string, height: number): 
   const rank = (code: string): number => URGENCY.indexOf(code) + 1 || URGENCY.length + 1;
   const ordered = [...Map.groupBy(items, ({ code }) => code).values()]
     .flatMap((group) => group.slice(0, height).map((item, turn) => ({ item, turn })))
-    .sort((a, b) => a.turn - b.turn || rank(a.item.code) - rank(b.item.code));
+    .sort(
+      (a, b) =>
+        a.turn - b.turn || Number(a.item.idle ?? 0) - Number(b.item.idle ?? 0) || rank(a.item.code) - rank(b.item.code),
+    );
   const short = (text: string): string => text.replaceAll(`${root}/`, "");
   const entries = ordered
     .slice(0, height)
@@ -178,7 +182,7 @@ export function statusLines(status: Status, height: number): string[] {
   // biome-ignore format: one row per round
   const turns: [Block, number][] = [
     [needs, 1], [workers, 4], [needs, 3], [workers, 8], [tasks, 3], [notes, 1],
-    [needs, all], [workers, all], [tasks, 8], [notes, all], [tasks, all],
+    [needs, all], [workers, all], [notes, 2], [tasks, 8], [notes, all], [tasks, all],
   ];
   return oneScreen([needs, workers, tasks, notes, footer(status)], turns, height, "see status --all");
 }

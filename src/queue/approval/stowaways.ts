@@ -26,7 +26,7 @@ export function stowawaysIn(checkout: Checkout, tasks: Tasks, held: Handoff, app
   return tasks.records.flatMap((task) => {
     const stretches = approved.has(task.id) && !task.cancelled ? [] : unwantedStretchesOf(task);
     const suspects = commitsOf(checkout, stretches).filter((commit) => !task.passed?.includes(commit));
-    const commits = standingAmong(checkout, suspects, [tip]);
+    const commits = standingAmong(checkout, tasks, suspects, [tip]);
     return commits.length > 0 ? { task, commits } : [];
   });
 }

@@ -28,7 +28,7 @@ export async function refuseCancelled(context: CallerContext, naming: Naming, wo
   if (!typed?.cancelled && !isNews && (held.length === 0 || rest)) return;
 
   const cancelled = typed?.cancelled && !held.includes(typed) ? [typed, ...held] : held;
-  const cancellations = await cancellationsFor(context, work, current, duties, cancelled);
+  const cancellations = await cancellationsFor(context, work, current, naming, cancelled);
   const mark = work && markPath(work, "unseen");
   if (work && mark && held.length > 0 && readText(mark) === CANCELLATION) markSeen(work);
   const isOver = held.length > 0 && uncancelled(current, duties).length === 0;

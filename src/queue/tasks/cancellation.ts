@@ -4,13 +4,13 @@ import type { WorkerContext } from "../../project/context.ts";
 import { ownCheckout } from "../../project/context.ts";
 import { shortHash } from "../../protocol/fields.ts";
 import type { Cancellation } from "../../protocol/tasks/cancelled.ts";
-import type { Duty } from "../../protocol/tasks/duties.ts";
 import { uncancelled } from "../../protocol/tasks/duties.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
 import { allStretchesOf, withUnsent } from "../../protocol/tasks/task.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { inboundOf } from "../work/inbound-commits.ts";
+import type { Assignment } from "./assignment.ts";
 import { headOf } from "./assignment.ts";
 import { commitsOf, standingAmong } from "./commits.ts";
 import { stintOf } from "./stint.ts";
@@ -19,7 +19,7 @@ export async function cancellationsFor(
   context: WorkerContext,
   work: Work | undefined,
   items: Mail[],
-  duties: Duty<Mail>[],
+  { tasks, duties }: Assignment,
   cancelled: Task[],
 ): Promise<Cancellation[]> {
   const head = await headOf(context, context.worker);
@@ -31,7 +31,7 @@ export async function cancellationsFor(
     const isHeld = duties.some((duty) => duty.task.id === task.id);
     const stretches = allStretchesOf(withUnsent(task, isHeld ? stint : undefined)).filter(({ isShared }) => !isShared);
     const tips = head ? [head, ...coming.map(({ commit }) => commit)] : [];
-    const revert = head ? standingAmong(checkout, commitsOf(checkout, stretches), tips).map(shortHash) : [];
+    const revert = head ? standingAmong(checkout, tasks, commitsOf(checkout, stretches), tips).map(shortHash) : [];
     const isInBatch = isHeld && duties.some((duty) => duty.task.id !== task.id);
     return { task: task.name, message: task.cancelled?.message, revert, isInBatch };
   });

@@ -1,6 +1,8 @@
 // Which commits were made for a task, and where they have got to.
 
-import type { Stretch } from "../../protocol/tasks/task.ts";
+import type { Stretch, Task } from "../../protocol/tasks/task.ts";
+import { allStretchesOf, unwantedStretchesOf } from "../../protocol/tasks/task.ts";
+import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { changedFiles, resolveCommit } from "../../system/git/commits.ts";
 import type { Checkout } from "../../system/git/run.ts";
 import { askGit, askGitWhether } from "../../system/git/run.ts";
@@ -13,6 +15,8 @@ export function commitsOf(checkout: Checkout, stretches: Stretch[]): string[] {
   });
   return [...new Set(listed.flatMap((text) => text.split("\n")).filter(Boolean))];
 }
+
+const isNamedIn = (names: string[], hash: string): boolean => names.some((name) => hash.startsWith(name));
 
 /** From `tips` back to where all of `commits` begin, newest first, with the commits that each says it reverts. */
 function historyOf(checkout: Checkout, tips: string[], commits: string[]): { hash: string; reverts: string[] }[] {
@@ -30,16 +34,23 @@ function historyOf(checkout: Checkout, tips: string[], commits: string[]): { has
  * Those of `commits` that `tips` have and that still stand, newest first. A commit is undone if a revert names it, or if
  * its files are, at the first tip, as they were before the oldest of the commits.
  */
-export function standingAmong(checkout: Checkout, commits: string[], tips: string[]): string[] {
+export function standingAmong(checkout: Checkout, tasks: Tasks, commits: string[], tips: string[]): string[] {
   if (commits.length === 0) return [];
+  // Taking out a cancelled task's commit is no work for the task in hand, and must not be undone with it.
+  let unwanted: string[] | undefined;
+  const isCleanUp = (reverts: string[]): boolean => {
+    if (reverts.length === 0) return false;
+    const stretchesOf = (task: Task): Stretch[] => (task.cancelled ? allStretchesOf(task) : unwantedStretchesOf(task));
+    unwanted ??= [...commits, ...commitsOf(checkout, tasks.records.flatMap(stretchesOf))];
+    return unwanted.some((other) => isNamedIn(reverts, other));
+  };
   const history = historyOf(checkout, tips, commits);
   const reverted: string[] = [];
   const present: string[] = [];
-  const isNamedIn = (names: string[], hash: string): boolean => names.some((name) => hash.startsWith(name));
   for (const { hash, reverts } of history) {
     if (isNamedIn(reverted, hash)) continue;
     reverted.push(...reverts);
-    if (commits.includes(hash) && !commits.some((other) => isNamedIn(reverts, other))) present.push(hash);
+    if (commits.includes(hash) && !isCleanUp(reverts)) present.push(hash);
   }
   const [tip, oldest] = [tips[0], history.findLast(({ hash }) => commits.includes(hash))];
   const before = present.length > 0 && tips.length === 1 && resolveCommit(checkout, `${oldest?.hash}^`);

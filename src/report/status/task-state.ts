@@ -10,6 +10,7 @@ import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import type { Standing } from "../../protocol/tasks/state.ts";
 import { whyNeverDone } from "../../protocol/tasks/state.ts";
 import { finishOf, returnedStretchesOf } from "../../protocol/tasks/task.ts";
+import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { mergedAmong } from "../../queue/tasks/merged.ts";
 import { readStandings } from "../../queue/tasks/standings.ts";
 import { isMailboxLost } from "../../store/shield.ts";
@@ -61,7 +62,7 @@ function blockedStalls({ root }: Project, standings: Standing[]): Stall[] {
 }
 
 /** Tasks that were sent back, and whose commits have reached the root inside a later task's. */
-async function rideAlongs(context: Context, standings: Standing[]): Promise<Stall[]> {
+async function rideAlongs(context: Context, tasks: Tasks, standings: Standing[]): Promise<Stall[]> {
   const { root, pipeline } = context.project;
   const suspects = standings.flatMap(({ task, state }) => {
     const stretches = state === "done" || task.legs.length < 2 ? [] : returnedStretchesOf(task, pipeline);
@@ -79,7 +80,7 @@ async function rideAlongs(context: Context, standings: Standing[]): Promise<Stal
       checkout,
       stretches.filter(({ commit }) => merged.has(commit)),
     );
-    const commits = standingAmong(checkout, onRoot, ["HEAD"]).map(shortHash);
+    const commits = standingAmong(checkout, tasks, onRoot, ["HEAD"]).map(shortHash);
     if (commits.length === 0) return [];
     return {
       code: "task-rode-along",
@@ -98,7 +99,8 @@ export async function readTaskReport(context: Context, live: LiveState, withRide
   const waiting = (role: Role): string[] => live.workers.find(({ worker }) => worker.role === role)?.waitingNames ?? [];
   let standings: Standing[] = [];
   try {
-    ({ standings } = await readStandings(context, { waiting }));
+    const { tasks, standings: found } = await readStandings(context, { waiting });
+    standings = found;
     // There the loss is the stall, and its repair brings the mail back.
     const isLost = ({ role }: Standing): boolean =>
       findNamed(project.roles, role)?.workers.some((worker) => isMailboxLost(project, worker)) ?? false;
@@ -106,7 +108,7 @@ export async function readTaskReport(context: Context, live: LiveState, withRide
     const stalls = [
       ...dropped.map((standing) => droppedStall(project, standing)),
       ...blockedStalls(project, standings),
-      ...(withRideAlongs ? await rideAlongs(context, standings) : []),
+      ...(withRideAlongs ? await rideAlongs(context, tasks, standings) : []),
     ];
     return { standings, stalls };
   } catch (error) {
