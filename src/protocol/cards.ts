@@ -28,14 +28,14 @@ export function parseBoard(text: string): BoardRow[] {
   return filledLines(text).map(({ number: line, text: row }) => {
     const [name, lane, created = "", updated = "", id, audits = ""] = tabbedCells(row);
     if (!name || !lane) return { line, text: row, isBroken: true };
-    if (/^name$/i.test(name) && /^lane$/i.test(lane)) return { line, text: row };
+    if (lane.length === 4 && /^lane$/i.test(lane) && /^name$/i.test(name)) return { line, text: row };
     const card = { name, lane, created, updated, id: id || name, audits: /^\d+$/.test(audits) ? Number(audits) : 0 };
     return { line, text: row, card };
   });
 }
 
 export function cardsOf(rows: BoardRow[]): Card[] {
-  return rows.flatMap((row) => row.card ?? []);
+  return rows.map((row) => row.card).filter((card) => card !== undefined);
 }
 
 export function brokenRowNotices(rows: BoardRow[]): string[] {

@@ -5,7 +5,10 @@ export interface Line {
 
 /** Lines that are not blank, numbered from 1, without a BOM or line ends of any kind. */
 export function filledLines(text: string): Line[] {
-  const lines = text.replace(/^\ufeff/, "").split(/\r\n|[\r\n]/);
+  const lines = text
+    .replace(/^\ufeff/, "")
+    .replace(/\r\n?/g, "\n")
+    .split("\n");
   return lines.map((line, index) => ({ number: index + 1, text: line })).filter((line) => line.text.trim() !== "");
 }
 
@@ -33,7 +36,10 @@ export function linesToText(lines: string | string[]): string {
 
 /** A table row's cells, trimmed, and unquoted where a spreadsheet quoted them. */
 export function tabbedCells(line: string): string[] {
-  return line.split("\t").map((cell) => {
+  const cells = line.split("\t");
+  // `status` reads a whole board, and nearly every row is as we wrote it.
+  if (!/[^\S\t]|"/.test(line)) return cells;
+  return cells.map((cell) => {
     const inner = cell.includes('"') ? /^"((?:[^"]|"")*)"$/.exec(cell.trim())?.[1] : undefined;
     return (inner?.replaceAll('""', '"') ?? cell).trim();
   });

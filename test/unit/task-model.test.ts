@@ -33,7 +33,18 @@ const KINDS = [
     times(6, "return"),
     times(4, "approve"),
   ],
-  ...["forget-first", "forget-submit", "forget-complete", "reject", "cancel", "cancel", "retry", "retry", "prune"],
+  ...[
+    "forget-first",
+    "forget-first",
+    "forget-submit",
+    "forget-complete",
+    "reject",
+    "cancel",
+    "cancel",
+    "retry",
+    "retry",
+    "prune",
+  ],
 ].flat();
 
 /** Real use cases, on real git, beside the model. Every task's state is compared after each command. */
@@ -230,6 +241,8 @@ class Trial {
     else if (kind === "approve" || kind === "reject") await this.decide(pick(this.held()), kind === "approve");
     else if (kind === "retry") await this.retry(pick(this.stuck()));
     else if (kind === "prune") await this.prune();
+    else if (kind === "forget-first" && model.at("queued").some(({ finish }) => finish))
+      await this.work(ROLES[0], "first");
     else await this.work(role, kind.split("-")[1]);
     await this.check();
   }

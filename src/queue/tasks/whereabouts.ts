@@ -27,6 +27,7 @@ export interface Search {
   except?: Work;
   /** For a caller that has listed them already. */
   waiting?: (role: Role) => string[];
+  offers?: MailFile[];
 }
 
 /** By task id. A task that has no unfinished mail is left out. */
@@ -34,7 +35,7 @@ export function locate(
   project: Project,
   tasks: Tasks,
   wanted: Task[],
-  { except, waiting = waitingNames }: Search = {},
+  { except, waiting = waitingNames, offers: listed }: Search = {},
 ): Map<string, Whereabouts> {
   const { roles, pipeline } = project;
   const found = new Map<string, Whereabouts>();
@@ -47,19 +48,19 @@ export function locate(
   const holderOf = (leg: Leg): string => (leg.isForMaster && pipeline.master?.name) || leg.to;
 
   const byName = (state: Whereabouts["state"], namesOf: (role: Role) => string[], areCopies: boolean): void => {
-    const listed = new Map<string, { names: Set<string>; sharingRole?: string }>();
+    const listings = new Map<string, { names: Set<string>; sharingRole?: string }>();
     for (const task of missing.values()) {
       const leg = task.legs.at(-1);
       if (!leg) continue;
       const holder = holderOf(leg);
-      let listing = listed.get(holder);
+      let listing = listings.get(holder);
       if (!listing) {
         const role = findNamed(roles, holder);
         listing = {
           names: new Set(role && namesOf(role)),
           sharingRole: role && areCopies ? sharingName(role) : undefined,
         };
-        listed.set(holder, listing);
+        listings.set(holder, listing);
       }
       const name = copyName(leg.mail, listing.sharingRole);
       if (!listing.names.has(name)) continue;
@@ -97,8 +98,9 @@ export function locate(
   // A sender may still hold work that it has handed on, so the later places come first.
   byName("queued", waiting, true);
   if (missing.size === 0) return found;
-  const { offers } = scanOutboxes(project.mailboxes);
+  const offers = listed ?? scanOutboxes(project.mailboxes).offers;
   byName("queued", () => offers.map(({ name }) => name), false);
+  if (missing.size === 0) return found;
   byContent("held", heldFiles(project), sender);
   byContent("queued", unnamed(offers), recipient);
   byName("working", (role) => inProcess(role).map(({ name }) => name), true);

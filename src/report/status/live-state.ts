@@ -23,7 +23,8 @@ import type { LaunchRecord } from "../../store/desk.ts";
 import { Desk } from "../../store/desk.ts";
 import { isAttending } from "../../store/locks.ts";
 import { waitingNames } from "../../store/mail/inbox.ts";
-import { fileIn, type Mail, pathsOf, readSoundMail } from "../../store/mail/mail.ts";
+import type { MailFile } from "../../store/mail/mail.ts";
+import { fileIn, type Mail, readSoundMail } from "../../store/mail/mail.ts";
 import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { currentWork } from "../../store/mail/work.ts";
@@ -59,7 +60,7 @@ export interface LiveState {
   daemon: DaemonInfo;
   report: DaemonReport;
   workers: WorkerState[];
-  queued: string[];
+  queued: MailFile[];
   held: Mail[];
   /** Why a folder could not be listed, by its path. It counts as empty in all the rest. */
   unreadable: Map<string, string>;
@@ -130,7 +131,7 @@ export function liveStateOf(project: Project, daemon: DaemonInfo, report: Daemon
     project,
     daemon,
     report,
-    queued: pathsOf(scanOutboxes(project.mailboxes).offers),
+    queued: scanOutboxes(project.mailboxes).offers,
     held: readSoundMail(listed(unreadable, project.mailbox.folder("pending_approval"), () => heldFiles(project))),
     workers: project.workers.map((worker) => workerState(project, worker, report.agents[worker.name], unreadable)),
     now: Date.now(),

@@ -9,6 +9,7 @@ import { excessReturnOf } from "../../queue/approval/rule.ts";
 import { STALE_HEARTBEAT_MS } from "../../store/daemon-state.ts";
 import { lockPath } from "../../store/locks.ts";
 import { handleOf } from "../../store/mail/lookup.ts";
+import { pathsOf } from "../../store/mail/mail.ts";
 import { markPath } from "../../store/mail/marks.ts";
 import { isMailboxLost } from "../../store/shield.ts";
 import { readTasks } from "../../store/tasks.ts";
@@ -61,7 +62,7 @@ const LOOKED_AT = 50;
 /** Told from the files, since a daemon that cannot write or is suspended cannot say so. */
 function stuckMail({ project, queued, now }: LiveState): Stall[] {
   const ageOf = (path: string): number => now - (lstatIfAny(path)?.ctimeMs ?? now);
-  const path = queued.slice(0, LOOKED_AT).find((file) => ageOf(file) >= DELIVERY_MS);
+  const path = pathsOf(queued.slice(0, LOOKED_AT)).find((file) => ageOf(file) >= DELIVERY_MS);
   if (path === undefined) return [];
   const full = project.mailboxes.map(({ worktree }) => worktree).find(isDiskFull);
   const holder = lockHolder(lockPath(project.root, "queue"));

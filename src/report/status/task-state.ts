@@ -99,7 +99,7 @@ export async function readTaskReport(context: Context, live: LiveState, withRide
   const waiting = (role: Role): string[] => live.workers.find(({ worker }) => worker.role === role)?.waitingNames ?? [];
   let standings: Standing[] = [];
   try {
-    const { tasks, standings: found } = await readStandings(context, { waiting });
+    const { tasks, standings: found } = await readStandings(context, { waiting, offers: live.queued });
     standings = found;
     // There the loss is the stall, and its repair brings the mail back.
     const isLost = ({ role }: Standing): boolean =>
