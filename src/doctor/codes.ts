@@ -30,7 +30,7 @@ export const CODES = {
   "git-failed": { subject: "Configuration", severity: "error", finds: "Git refuses the folder, cannot be run or does not answer", fix: "Put right what git reports." },
   "git-too-old": { subject: "Configuration", severity: "error", finds: "A git older than 2.33", fix: "Install a newer git." },
   "file-system-unfit": { subject: "Configuration", severity: "error", finds: "A file system without locks or hard links", fix: "Move the project to a local disk." },
-  "mailbox-lost": { subject: "Tree", severity: "error", finds: "A mailbox that was deleted, with whatever mail it had", repair: "make it again, with the mail of any card in its lane" },
+  "mailbox-lost": { subject: "Tree", severity: "error", finds: "A mailbox that was deleted, with whatever mail it had", repair: "make it again, with the mail of each task that is with its role" },
   "folder-missing": { subject: "Tree", severity: "info", finds: "Missing mailbox folders; git and zip drop empty ones", fix: `None is needed; to make them: ${FIX}`, repair: "make the folders" },
   "unreadable": { subject: "Tree", severity: "error", finds: "A file or folder cannot be read, or is not what its name says", fix: "Correct its permissions or its name, or move it away." },
   "stray-file": { subject: "Tree", severity: "warning", finds: "A file that no command will ever read", fix: "If it is mail, end its name in .handoff; otherwise move it away." },

@@ -32,6 +32,14 @@ function round(swarm, n, time) {
   const [{ path, headers }] = swarm.okAs("coder", "claim", "--json").json.items;
   time("merge", "coder", ["merge", "specifier", headers.commit]);
   time("header", "coder", ["header", path, "task"]);
+  time("complete, dropping a task", "coder", ["complete"]);
+  time("retry a dropped task", "coder", ["retry", task]);
+  swarm.okAs("coder", "claim");
+  time("return", "coder", ["return", "--message", "No."]);
+  time("cancel", "coder", ["cancel", task]);
+  swarm.note("specifier", "coder");
+  swarm.deliver();
+  swarm.okAs("coder", "claim");
   time("complete", "coder", ["complete"]);
   time("submit a note", "coder", ["submit", "--to", "specifier", "--message", "hi"]);
   const [queued] = [...swarm.names("coder", "outbox"), ...swarm.names("specifier", "outbox")];
@@ -39,11 +47,13 @@ function round(swarm, n, time) {
   age(write(swarm.folder("coder", "failed/x.handoff"), "to: specifier\n\n"));
   time("retry", "coder", ["retry", "--all"]);
   swarm.ok("withdraw", "x.handoff");
-  time("board move", "coder", ["board", "move", task, "done"]);
+  swarm.ok("board", "create", `by-hand-${n}`, "coder");
+  time("board move", "coder", ["board", "move", `by-hand-${n}`, "done"]);
   for (const args of [
     ["board", "list"],
     ["board"],
     ["status"],
+    ["log"],
     ["stats"],
     ["doctor"],
     ["init"],
@@ -52,6 +62,7 @@ function round(swarm, n, time) {
   ])
     time(args.join(" "), "coder", args);
   time("trace", "coder", ["trace", task]);
+  time("prune", "coder", ["prune", "--older-than", "0s"]);
   time("completions", "coder", ["completions", "bash"]);
   time("shims", "coder", ["shims", swarm.state("more-shims")]);
   for (const args of [["install"], ["uninstall"], ["daemon", "--detach"], ["stop"]])

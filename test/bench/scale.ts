@@ -9,15 +9,18 @@ const MAIL = { from: "coder", to: "lead" };
 const SIZES = {
   "2 roles": {},
   "64 roles": { roles: 64 },
+  "1,000 cards": { cards: 1000 },
   "10,000 finished": { finished: 10_000 },
   "100,000 finished": { finished: 100_000 },
   "10,000 waiting": { waiting: 10_000 },
   "100,000 waiting": { waiting: 100_000 },
 };
 
-function swarmOfSize({ roles = 2, finished = 0, waiting = 0 }, profile) {
+function swarmOfSize({ roles = 2, finished = 0, waiting = 0, cards = 0 }, profile) {
   const swarm = makeSwarm(["lead", "coder", ...Array.from({ length: roles - 2 }, (_, n) => `role${n}`)], { profile });
   swarm.configure({ wake: { enabled: false }, profile });
+  for (let n = 0; n < cards; n++) swarm.ok("task", `t${n}`, "--priority", "90");
+  swarm.deliver();
   addHistory(swarm, { ...MAIL, count: finished * 0.8 });
   addHistory(swarm, { ...MAIL, count: finished * 0.2, batchSize: 4 });
   addHistory(swarm, { ...MAIL, count: waiting, folder: "new" });
@@ -68,9 +71,16 @@ export async function history() {
     const swarm = swarmOfSize({ finished: files / 2 }, "basic");
     const sample = () =>
       Object.fromEntries(
-        [["doctor"], ["trace", "task-1000"], ["stats"]].map((args) => [args[0], run(swarm.root, ...args)]),
+        [["doctor"], ["trace", "task-1000"], ["stats"], ["log"]].map((args) => [args[0], run(swarm.root, ...args)]),
       );
-    columns.push(await measure(swarm.worktree("coder"), files > 20_000 ? 3 : 9, sample));
+    const results = await measure(swarm.worktree("coder"), files > 20_000 ? 3 : 9, sample);
+    const once = (...args) => {
+      const result = run(swarm.root, ...args);
+      return { ...result, g: (result.ms * results.doctor.g) / results.doctor.ms };
+    };
+    results["prune, once"] = once("prune", "--older-than", "0s");
+    results["trace in the archive, once"] = once("trace", "task-1000");
+    columns.push(results);
     await cleanUp();
   }
   const rows = Object.keys(columns[0]).map((name) => [

@@ -241,14 +241,12 @@ class Trial {
     else if (kind === "approve" || kind === "reject") await this.decide(pick(this.held()), kind === "approve");
     else if (kind === "retry") await this.retry(pick(this.stuck()));
     else if (kind === "prune") await this.prune();
-    else if (kind === "forget-first" && model.at("queued").some(({ finish }) => finish))
-      await this.work(ROLES[0], "first");
     else await this.work(role, kind.split("-")[1]);
     await this.check();
   }
 
-  /** Obedient agents and an operator who approves all, until nothing is left to move. */
-  async drain() {
+  /** Obedient agents and an operator who approves all, until nothing is left to move. At first the master may not merge. */
+  async drain(carelessRounds = 0) {
     const { model } = this;
     const isMoving = (task) =>
       /sent|queued|working|held/.test(task.place) || (task.place === "waiting" && task.waitsFor.every(model.isOver));
@@ -256,7 +254,8 @@ class Trial {
       expect(round).toBeLessThan(200);
       for (const held of this.held()) await this.decide(held, true);
       await this.step({ kind: "deliver", number: 0 });
-      for (const role of ROLES) await this.work(role);
+      for (const role of ROLES)
+        await this.work(role, round < carelessRounds && role === ROLES[0] ? "first" : undefined);
     }
   }
 }
@@ -275,7 +274,7 @@ test.each([
       const trial = new Trial(profile, batchers);
       const { model, queue } = trial;
       for (const own of steps) await trial.step(own);
-      await trial.drain();
+      await trial.drain(6);
       const isBehindTrouble = ({ place, waitsFor }) => place === "waiting" && !waitsFor.every(model.isOver);
       for (const own of model.all((other) => !isBehindTrouble(other)))
         expect(model.placeOf(own)).toMatch(/^(done|cancelled|dropped)/);
