@@ -96,6 +96,11 @@ export class Mailbox {
     return `${this.top}/sequence.time`;
   }
 
+  /** The commit at which its worker's last work ended. */
+  get lastCommit(): string {
+    return `${this.top}/last_commit`;
+  }
+
   get sequenceLock(): string {
     return `${this.top}/sequence.lock`;
   }

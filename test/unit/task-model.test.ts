@@ -15,7 +15,7 @@ import { isStalled, readStatus } from "../../src/report/status/status.ts";
 import { readCards } from "../../src/store/board.ts";
 import { Queue, unlessRefused } from "../support/in-process.ts";
 import { git } from "../support/program.ts";
-import { cleanUp } from "../support/scratch.ts";
+import { cleanUp, onCleanUp } from "../support/scratch.ts";
 import { headersOf, placeOf } from "../support/swarm.ts";
 import { TaskModel } from "./task-model.ts";
 
@@ -260,6 +260,14 @@ class Trial {
   }
 }
 
+/** Mail goes in the order of its times, so only a clock that ticks the same way each time makes a seed repeat a run. */
+function useSteadyClock() {
+  const realNow = Date.now;
+  let now = Math.floor(realNow() / 60_000) * 60_000 - 600_000;
+  Date.now = () => ++now;
+  onCleanUp(() => (Date.now = realNow));
+}
+
 const happened = new Set();
 
 test.each([
@@ -271,6 +279,7 @@ test.each([
   async (profile, batchers) => {
     const step = fc.record({ kind: fc.noBias(fc.constantFrom(...KINDS)), number: fc.noBias(fc.nat(1000)) });
     const property = fc.asyncProperty(fc.array(step, { minLength: 110, maxLength: 130 }), async (steps) => {
+      useSteadyClock();
       const trial = new Trial(profile, batchers);
       const { model, queue } = trial;
       for (const own of steps) await trial.step(own);

@@ -6,7 +6,7 @@ import { parseHandoff } from "../../protocol/handoff.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
-import { isUnseen, markOnward } from "../../store/mail/marks.ts";
+import { isUnseen, markEnd, markOnward } from "../../store/mail/marks.ts";
 import { takeNumbers } from "../../store/mail/sequence.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { currentWork } from "../../store/mail/work.ts";
@@ -125,6 +125,7 @@ function queue(
     source.draft.proseLine === undefined ? undefined : worker.mailbox.file("drafts", `${files[0]?.id}.txt`);
   const keeping: Step[] = keptDraft ? [{ do: "write", path: keptDraft, text: source.text }] : [];
   takeAllOrNone(project.root, [...keeping, ...offering, ...alongside, ...(finishing?.steps ?? [])]);
+  if (outgoing.headers.commit) markEnd(worker.mailbox, outgoing.headers.commit);
   if (work && (!finishing || finishes)) markOnward(work, isGit ? files[0]?.name : undefined);
   return {
     outcome: "queued",

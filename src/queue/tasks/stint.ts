@@ -7,7 +7,7 @@ import type { Duty } from "../../protocol/tasks/duties.ts";
 import type { Stretch } from "../../protocol/tasks/task.ts";
 import { flag } from "../../protocol/tasks/task.ts";
 import type { Mail } from "../../store/mail/mail.ts";
-import { markStart, startOf } from "../../store/mail/marks.ts";
+import { lastEndOf, markStart, startOf } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { currentWork } from "../../store/mail/work.ts";
 import { statOf } from "../../system/fs/read.ts";
@@ -49,8 +49,10 @@ function startByTime(checkout: Checkout, items: Mail[], head: string): string | 
 
 /** What the worker had before its own part of this work. */
 export function builtOnFor(checkout: Checkout, work: Work, items: Mail[], head: string): string[] | undefined {
-  const start = startOf(work) ?? startByTime(checkout, items, head);
-  const had = [...new Set([start ?? [], items.flatMap(({ handoff }) => commitOf(handoff) ?? [])].flat())];
+  // A commit's time cannot tell it from the last work's within one second.
+  const starts =
+    startOf(work) ?? [startByTime(checkout, items, head), lastEndOf(work.mailbox)].flatMap((hash) => hash ?? []);
+  const had = [...new Set([starts, items.flatMap(({ handoff }) => commitOf(handoff) ?? [])].flat())];
   return had.length > 0 ? had : undefined;
 }
 

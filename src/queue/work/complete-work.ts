@@ -14,7 +14,7 @@ import { freeInboxPath } from "../../store/mail/free-paths.ts";
 import { waitingNames } from "../../store/mail/inbox.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { mailIn, pathsOf, readMail, readSoundMail } from "../../store/mail/mail.ts";
-import { isUnseen } from "../../store/mail/marks.ts";
+import { isUnseen, markEnd } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { currentWork, itemsOf } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
@@ -131,6 +131,7 @@ function completeLocked(
   const { steps, completion } = planCompletion(work);
   // The record of a merged task that a crash leaves behind says nothing untrue, and the daemon clears it.
   (ending.drops.length > 0 ? takeAllOrNone : takeSteps)(project.root, [...steps, ...ending.steps]);
+  if (git?.stint) markEnd(worker.mailbox, git.stint.commit);
   return { ...completion, drops: ending.drops };
 }
 

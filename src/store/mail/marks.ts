@@ -50,16 +50,20 @@ export function markOnward(work: Marked, gitHandoffName: string | undefined): vo
   bestEffort(() => inFolder(folderOf(path), () => disk.overwrite(path, gitHandoffName ?? "")));
 }
 
-export function startOf(work: Marked): string | undefined {
-  const text = readText(markPath(work, "start"));
+function commitIn(path: string): string | undefined {
+  const text = readText(path);
   return text && isCommitHash(text) ? text : undefined;
 }
 
-/** Needs no sync: without it, only the last of the worker's commits is known to be the task's. */
-export function markStart(work: Marked, commit: string): void {
-  const path = markPath(work, "start");
+/** Needs no sync: without it, the commits' times tell which of them are a task's. */
+function noteCommit(path: string, commit: string): void {
   bestEffort(() => inFolder(folderOf(path), () => disk.overwrite(path, commit)));
 }
+
+export const startOf = (work: Marked): string | undefined => commitIn(markPath(work, "start"));
+export const markStart = (work: Marked, commit: string): void => noteCommit(markPath(work, "start"), commit);
+export const lastEndOf = (mailbox: Mailbox): string | undefined => commitIn(mailbox.lastCommit);
+export const markEnd = (mailbox: Mailbox, commit: string): void => noteCommit(mailbox.lastCommit, commit);
 
 export function wasReminded(work: Marked): boolean {
   return exists(markPath(work, "reminded"));
