@@ -16,7 +16,13 @@ function fishLines(commands: Described[]): string[] {
       ...(offers ? [`${within} -f -a ${asking(offers)}`] : []),
       ...Object.entries(flags).map(([flag, spec]) => {
         const values = spec.offers ? asking(spec.offers) : spec.choices && fishWord(spec.choices.join(" "));
-        const value = values ? ` -x -a ${values}` : spec.type === "string" ? " -r" : "";
+        const value = values
+          ? ` -x -a ${values}`
+          : spec.type === "string"
+            ? /FILE|DIR|PATH|ROOT/.test(spec.valueHint ?? "")
+              ? " -r"
+              : " -x"
+            : "";
         return `${within} -l ${flag}${value} -d ${fishWord(spec.description)}`;
       }),
     ];

@@ -81,7 +81,7 @@ export const CODES = {
   "work-unseen": { subject: "Progress", severity: "info", finds: "Work in process that its agent has not been shown" },
   "task-dropped": { subject: "Progress", severity: "warning", finds: "A task that was completed and not handed on, or not merged, or that has no mail left" },
   "task-blocked": { subject: "Progress", severity: "warning", finds: "A task that waits for one that is cancelled or deleted" },
-  "task-rode-along": { subject: "Progress", severity: "info", finds: "A returned task whose commits have reached the root with a later one" },
+  "task-rode-along": { subject: "Progress", severity: "info", finds: "A returned or cancelled task whose commits have reached the root with a later one" },
   "trail-ended": { subject: "Progress", severity: "warning", finds: "A task with no record, as from upstream's scripts, that a role completed mid-pipeline without handing it on", fix: "If it was meant to go on, have that role submit it." },
 } as const satisfies Record<string, CodeRule>;
 

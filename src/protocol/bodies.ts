@@ -34,6 +34,14 @@ function generatedBodies(handoff: Handoff): string[] {
   return [false, true].map((structured) => gitBody(sender, commit, structured, isNonForwarding(handoff)));
 }
 
+/** All of the message, of which the header has only the start. */
+export function messageOfHandoff(handoff: Handoff): string | undefined {
+  const headline = header(handoff, "message");
+  const generated = isGitHandoff(handoff) ? generatedBodies(handoff) : [`${PREAMBLE}\n`];
+  const head = headline && generated.find((start) => handoff.body.startsWith(`${start}\n`));
+  return head ? handoff.body.slice(head.length + 1).trimEnd() : headline;
+}
+
 /** True proves that the file is whole. */
 export function hasGeneratedBody(handoff: Handoff): boolean {
   // A git handoff's message follows the generated part, and may be what was cut off.

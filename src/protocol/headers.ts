@@ -54,6 +54,7 @@ const HEADERS = [
   { name: "rejected_at", owner: "reject", from: "new", time: true, meaning: "When its result was last rejected" },
   { name: "reject_comment", owner: "reject", from: "new", meaning: "The reviewer's comment, as a JSON string" },
   { name: "released_at", owner: "release", from: "new", time: true, meaning: "When it was last put back" },
+  { name: "dropped_at", owner: "retry", from: "new", time: true, meaning: "When it was last completed without being handed on" },
   { name: "retried_at", owner: "retry", from: "new", time: true, meaning: "When it was last given back after being dropped" },
   { name: "withdrawn_at", owner: "withdraw", from: "outbox", time: true, meaning: "When it was taken back" },
 ] as const satisfies readonly HeaderRule[];

@@ -1,7 +1,8 @@
 // What has happened, as the mail's stamps and the tasks' records tell it.
 
 import type { Project } from "../project/project.ts";
-import { splitRecipients } from "../protocol/fields.ts";
+import { headlineOf } from "../protocol/bodies.ts";
+import { isDashboardSender, splitRecipients } from "../protocol/fields.ts";
 import { instant, parseInstant } from "../protocol/time.ts";
 import { fileIn, pathOf } from "../store/mail/mail.ts";
 import { reasonFor } from "../store/mail/set-aside.ts";
@@ -15,6 +16,7 @@ const TALLIED = ["created", "done", "returned", "rejected", "cancelled", "droppe
 export type EventKind =
   | (typeof TALLIED)[number]
   | "sent"
+  | "copied"
   | "held"
   | "approved"
   | "claimed"
@@ -45,18 +47,15 @@ type Moment = [event: EventKind, at: string | undefined, details?: Partial<LogEv
 /** What all the recipients of a handoff have in common. */
 function handoffMoments(hop: Hop, to: string): Moment[] {
   const { from, course, state, created_at, enqueued_at, extras = {}, message } = hop;
-  const isStart = from === "(New Task)";
-  const parties = { role: isStart ? undefined : from, to };
+  const sending =
+    from === "(Retry)" ? "retried" : course === "return" ? "returned" : course === "reverse" ? "copied" : "sent";
+  const parties = { role: isDashboardSender(from) ? undefined : from, to };
   const wasHeld = state === "held" || state === "rejected" || extras.approved !== undefined;
   const failure =
     state === "failed" || state === "rejected" ? { ...parties, message: reasonFor(fileIn(hop.place, hop.name)) } : {};
   const failedAt = state === "failed" ? lstatIfAny(pathOf(hop))?.ctimeMs : undefined;
   return [
-    [
-      isStart ? "created" : course === "return" ? "returned" : "sent",
-      created_at ?? enqueued_at,
-      { ...parties, message },
-    ],
+    [sending, created_at ?? enqueued_at, { ...parties, message }],
     ["held", wasHeld ? created_at : undefined, parties],
     ["approved", extras.approved && enqueued_at, parties],
     ["done", course === "finished" && state !== "withdrawn" ? enqueued_at : undefined, parties],
@@ -70,6 +69,7 @@ function copyMoments({ recipient: role, dequeued_at, completed_at, extras = {}, 
   const details = { role, message: keys.length === 0 ? message : undefined };
   return [
     ["released", extras.released_at, details],
+    ["dropped", extras.dropped_at, details],
     ["retried", extras.retried_at, details],
     ["claimed", dequeued_at, details],
     ["completed", completed_at, details],
@@ -93,6 +93,7 @@ export function readLog(
         timed.push({ time, event: { at: instant(time), event, ...details, ...common } });
     }
   };
+  for (const { name, created } of tasks.cards ?? []) add([["created", created]], { tasks: [name] });
   const hops = readHops([project], { since: changedSince });
   for (const copies of Map.groupBy(hops, ({ id, fingerprint }) => `${id} ${fingerprint}`).values()) {
     const hop = copies.find(({ enqueued_at }) => enqueued_at) ?? (copies[0] as Hop);
@@ -100,12 +101,12 @@ export function readLog(
     add(handoffMoments(hop, hop.to), { tasks: names, id: hop.id });
     for (const copy of copies) add(copyMoments(copy), { tasks: names, id: hop.id });
   }
-  for (const { name, cancelled, dropped, isPruned } of tasks.records) {
+  for (const { name, cancelled, dropped, isRetired } of tasks.records) {
     const moments: Moment[] = [
       ["dropped", dropped?.at, { role: dropped?.role }],
-      ["cancelled", cancelled?.at, { message: cancelled?.message }],
+      ["cancelled", cancelled?.at, { message: cancelled?.message && headlineOf(cancelled.message) }],
     ];
-    if (!isPruned) add(moments, { tasks: [name] });
+    if (!isRetired) add(moments, { tasks: [name] });
   }
   return timed.sort((a, b) => a.time - b.time).map(({ event }) => event);
 }

@@ -18,23 +18,29 @@ import type { Mail } from "./mail/mail.ts";
 
 export type Archived = { path: string; text: string } | { card: Card; text?: string; isCancelled?: true };
 
+/** Nothing that is added after a damaged member could be read back. */
+function soundBytesOf(path: string): { packed: Buffer; bytes: Buffer } {
+  try {
+    const packed = readFileSync(path);
+    return { packed, bytes: gunzipSync(packed) };
+  } catch (error) {
+    const message = `${path} cannot be read: ${errorMessage(error)}. Restore it from a backup, or move it away to begin another.`;
+    throw new Failure("environment", "unreadable-file", message);
+  }
+}
+
 export function addToArchive(root: string, entries: Archived[]): void {
   const path = statePath(root, "archive");
   const members = Map.groupBy(entries, (_, index) => Math.floor(index / 1000))
     .values()
     .map((group) => gzipSync(group.map((entry) => `${JSON.stringify(entry)}\n`).join("")));
-  writeDurably(path, Buffer.concat([...(exists(path) ? [readFileSync(path)] : []), ...members]), PRIVATE);
+  writeDurably(path, Buffer.concat([...(exists(path) ? [soundBytesOf(path).packed] : []), ...members]), PRIVATE);
 }
 
 export function* readArchive(root: string): Generator<Archived> {
   const path = statePath(root, "archive");
   if (!exists(path)) return;
-  let bytes: Buffer;
-  try {
-    bytes = gunzipSync(readFileSync(path));
-  } catch (error) {
-    throw new Failure("environment", "unreadable-file", `${path} cannot be read: ${errorMessage(error)}.`);
-  }
+  const { bytes } = soundBytesOf(path);
   for (let start = 0; start < bytes.length; ) {
     const end = bytes.indexOf("\n", start) + 1 || bytes.length;
     yield JSON.parse(bytes.toString("utf8", start, end));

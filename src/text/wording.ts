@@ -55,6 +55,11 @@ export function describeProblem({ line, message }: Problem): string {
   return line === undefined ? message : `Line ${line}: ${message}`;
 }
 
+/** Names at the end of one of our commands, where one that begins with a dash must not be taken for a flag. */
+export function operands(names: string[]): string {
+  return shellLine(names.some((name) => name.startsWith("-")) ? ["--", ...names] : names);
+}
+
 export function shellLine(words: string[]): string {
   return words.map(shellWord).join(" ");
 }

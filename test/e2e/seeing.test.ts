@@ -52,11 +52,11 @@ test("status fits any screen, with one of each kind of trouble first", () => {
     [160, 60],
   ]) {
     const screen = sized(swarm, columns, lines);
-    expect([screen[0], screen.length < lines, screen.filter((line) => Bun.stringWidth(line) > columns)]).toEqual([
-      "Needs you",
-      true,
-      [],
-    ]);
+    expect([
+      screen[0].slice(0, 9),
+      screen.length < lines,
+      screen.filter((line) => Bun.stringWidth(line) > columns),
+    ]).toEqual(["Needs you", true, []]);
     expect(screen.join("\n")).not.toContain(swarm.root);
   }
   expect(sized(swarm, 100, 40).join("\n")).toMatch(
@@ -95,7 +95,7 @@ test.skipIf(NO_TMUX)("status --watch draws a clean screen at 50 by 14", async ()
   await until(() => tmux.screen("watch").includes("Daemon"));
   swarm.ok("withdraw", "held-0");
   await until(() => tmux.screen("watch").includes("held-1"));
-  expect(tmux.screen("watch")).toStartWith("Needs you\n- held-1 ");
+  expect(tmux.screen("watch")).toMatch(/^Needs you.*\n- held-1 /);
   expect(tmux.screen("watch").match(/Needs you|held-0/g)).toHaveLength(1);
 });
 
@@ -143,7 +143,7 @@ test("log gives one line for each event, and a tally", () => {
   const story = (name) =>
     events.filter(({ tasks }) => tasks.includes(name)).map(({ event, role }) => `${event} ${role ?? ""}`.trim());
   expect(story("c").join()).toBe(
-    "created,claimed planner,sent planner,completed planner,claimed coder,sent coder,completed coder,claimed qa,completed qa,dropped qa",
+    "created,sent,claimed planner,sent planner,completed planner,claimed coder,sent coder,completed coder,claimed qa,completed qa,dropped qa",
   );
   expect(story("b").slice(-4)).toEqual(["returned qa", "completed qa", "withdrawn qa", "cancelled"]);
   const lines = swarm.ok("log", "--since", "1.5h").out.trimEnd().split("\n");
@@ -216,6 +216,17 @@ test("prune moves finished tasks into one archive, where trace and the daemon st
     .map((line) => JSON.parse(line));
   expect(lines.flatMap(({ card, text: own }) => (card ? own : []))).toEqual(["Build a.", "Build b.", "Build c."]);
   expect([swarm.ok("trace", "c", "--json").json.handoffs.length, swarm.faults()]).toEqual([3, []]);
+});
+
+test("prune adds nothing to a damaged archive, and removes nothing", () => {
+  const swarm = eventful();
+  write(swarm.state("archive/pruned.jsonl.gz"), Buffer.from(Bun.gzipSync("{}\n").slice(0, -4)));
+  const before = contentsOf(swarm.root);
+  expect(swarm.run("prune", "--older-than", "0s")).toMatchObject({
+    code: 1,
+    err: expect.stringContaining("cannot be read"),
+  });
+  expect(contentsOf(swarm.root)).toEqual(before);
 });
 
 test("prune leaves a finished task whose handoff also carried one that is not", () => {

@@ -95,6 +95,7 @@ test.each(PROFILES)("tasks that travel in one handoff are returned one by one (%
   swarm.okAs("qa", "return", "--task", "c", "--message", "No.");
   swarm.follow("qa");
   expect([swarm.tasks(), swarm.faults()]).toEqual([{ a: "queued coder", b: "done", c: "queued coder" }, []]);
+  expect(swarm.ok("trace", "b").out).not.toContain("(returned)");
 });
 
 test("what cannot be returned is refused with its cause, and changes nothing", () => {
@@ -124,6 +125,36 @@ test("work whose merge stopped at a conflict can be returned by name, once the m
   expect([sendBack().code, swarm.tasks()]).toEqual([0, { a: "queued coder" }]);
 });
 
+test("a return to the master rides along with nothing, and may be answered without a change", () => {
+  const swarm = withTasksAt("qa", ["a"], ROLES, { profile: "managed" });
+  for (const role of ["qa", "coder"]) {
+    swarm.okAs(role, "claim");
+    swarm.okAs(role, "return", "--message", "Is this meant?");
+    swarm.deliver();
+  }
+  swarm.follow("planner");
+  expect(swarm.findings().map(({ code }) => code)).not.toContain("task-rode-along");
+  swarm.okAs("coder", "claim");
+  swarm.okAs("coder", "return", "--message", "And this?");
+  swarm.deliver();
+  swarm.okAs("planner", "claim");
+  expect(swarm.send("planner", "coder", "a").out).toStartWith("HANDOFF QUEUED");
+});
+
+test("where nobody holds a cancelled task, cancel and then status give the revert", () => {
+  const swarm = withTasksAt("qa", ["a", "b"]);
+  const inCoder = ({ err }) => /git -C \S+\/coder revert .*/.exec(err)?.[0];
+  expect(inCoder(swarm.ok("cancel", "a"))).toMatch(/--no-edit \w{10} \w{10}$/);
+  for (const role of ["qa", "planner"]) swarm.follow(role);
+  succeeded(swarm.shell("planner", revertLine(swarm.ok("status").out)));
+  expect([swarm.ok("status").out, git(swarm.root, "ls-files", "work-2.txt")]).toEqual([
+    expect.not.stringContaining("revert"),
+    "",
+  ]);
+  succeeded(swarm.shell("planner", inCoder(swarm.ok("cancel", "a"))));
+  expect(inCoder(swarm.ok("cancel", "a"))).toBeUndefined();
+});
+
 test("a task's fifth return is held, whether by return or by submit", () => {
   const swarm = withTasksAt("qa", ["a"]);
   for (let round = 1; round <= 5; round++) {
@@ -135,6 +166,7 @@ test("a task's fifth return is held, whether by return or by submit", () => {
   }
   expect(swarm.tasks()).toEqual({ a: "held qa" });
   expect(swarm.ok("status").out).toMatch(/return\s+number\s+5/);
+  expect(swarm.ok("approvals").out).toContain("\n  > Again.\n");
   swarm.ok("approve", "a");
   swarm.deliver();
   expect(swarm.tasks()).toEqual({ a: "queued coder" });
@@ -233,6 +265,46 @@ test("cancel takes mail from every place, and mail that is offered again goes no
     [],
   ]);
   expect([swarm.faults(), swarm.run("status", "--check").code]).toEqual([[], 0]);
+});
+
+test("another task's commits are never named for reverting: a batch's, or ones merged along the way", () => {
+  const swarm = withTasksAt("qa", ["a", "b"], ["planner", "coder", "qa:batch"]);
+  const { commit: shared } = swarm.follow("qa", /submit|complete/);
+  swarm.okAs("qa", "return", "--task", "a", "--message", "No.");
+  swarm.follow("qa");
+  const { commits } = swarm.ok("cancel", "a", "--json").json;
+  expect([commits.length, commits.join()]).toEqual([2, expect.not.stringContaining(shared)]);
+
+  swarm.ok("task", "c", "--priority", "low");
+  swarm.deliver();
+  const [notice] = swarm.follow("planner", /merge/).results[0].err.match(/swarmforge merge .*/);
+  succeeded(swarm.shell("planner", notice));
+  expect(swarm.ok("cancel", "c", "--json").json.commits).toEqual([]);
+});
+
+test("commits that were made before a release are still the task's", () => {
+  const swarm = withTasksAt("planner", ["a"]);
+  const { commit } = swarm.follow("planner", /submit|complete/);
+  swarm.ok("release");
+  expect(swarm.ok("cancel", "a", "--json").json).toMatchObject({
+    branches: ["main"],
+    commits: [expect.stringMatching(commit)],
+  });
+});
+
+test("a cancelled task's name is free only once its mail is gone", () => {
+  const swarm = withTasksAt("coder", ["a"]);
+  swarm.okAs("coder", "claim");
+  for (const args of [
+    ["cancel", "a"],
+    ["board", "delete", "a"],
+  ])
+    swarm.ok(...args);
+  expect(swarm.run("task", "a").err).toContain("still has mail with coder");
+  swarm.follow("coder");
+  swarm.ok("task", "a");
+  swarm.deliver();
+  expect(swarm.follow("planner").out).not.toContain("CANCELLED");
 });
 
 test("a task that is merged cannot be cancelled", () => {
@@ -338,8 +410,20 @@ test.each([
     code: 2,
     err: expect.stringMatching(`- 'a', which was .*: ${swarm.a}\n`),
   });
+  expect(swarm.run("approve", "b").err.includes("git revert")).toBe(ending === "cancel");
   clear(swarm);
   expect(swarm.run("approve", "b").code).toBe(0);
+});
+
+test("deleting a rejected task's card does not let its commits through", () => {
+  const swarm = withTwoHeld();
+  for (const args of [
+    ["reject", "a"],
+    ["board", "delete", "a"],
+    ["daemon", "--once"],
+  ])
+    swarm.ok(...args);
+  expect(swarm.run("approve", "b").code).toBe(2);
 });
 
 test("a revert that is itself reverted does not count, nor does pruning the cancelled task", () => {

@@ -200,6 +200,7 @@ test.each(PROFILES)("a task that is completed and not handed on is dropped, unti
   expect(swarm.ok("retry", "a").out).toEndWith("TASK_NAME: a\n");
   expect(swarm.run("retry", "a")).toMatchObject({ code: 2, err: expect.stringContaining("not dropped") });
   expect(swarm.okAs("coder", "claim").out).toContain("\nRETRIED: ");
+  expect(swarm.ok("log").out).toContain("1 dropped");
   swarm.send("coder", "qa", "a");
   swarm.deliver();
   expect([swarm.tasks(), headersOf(swarm.files("qa", "inbox/new")[0]).commit]).toEqual([{ a: "queued qa" }, commit]);
@@ -212,6 +213,52 @@ test.each(PROFILES)("the command that complete gives sends a whole dropped batch
   swarm.send("coder", "qa", "a");
   swarm.deliver();
   expect([swarm.tasks(), swarm.faults()]).toEqual([{ a: "queued qa", b: "queued qa" }, []]);
+});
+
+test("a task is not finished without its work: by a role that dropped it unmerged, or while another works on it", () => {
+  const swarm = withTasksAt("qa", ["a"]);
+  swarm.follow("qa", /merge|submit/);
+  const finish = (name) => swarm.as("qa", "submit", "--to", "planner", "--task", name);
+  expect(finish("a").err).toContain("swarmforge merge coder ");
+  swarm.ok("task", "b");
+  swarm.deliver();
+  swarm.okAs("planner", "claim");
+  expect(finish("b").err).toContain("planner is working on task 'b'");
+});
+
+test.each([
+  ["qa", "queued qa"],
+  ["planner", "done"],
+])("a task whose mail was deleted at %s is retried with its commit", (role, after) => {
+  const swarm = withTasksAt("qa", ["a"]);
+  if (role === "planner") swarm.follow("qa");
+  const [lost] = swarm.files(role, "inbox/new");
+  const { commit } = headersOf(lost);
+  rmSync(lost);
+  expect(swarm.tasks()).toEqual({ a: `dropped ${role}` });
+  swarm.ok("retry", "a");
+  swarm.deliver();
+  expect(swarm.tasks()).toEqual({ a: after });
+  expect(linesOf(swarm.follow(role).out, "FIRST")).toEqual([expect.stringContaining(commit)]);
+  expect(swarm.faults().map(({ code }) => code)).toEqual(["copy-missing"]);
+});
+
+test("a task whose first note is withdrawn is dropped, and keeps its priority", () => {
+  const swarm = makeSwarm(ROLES);
+  swarm.ok("task", "a", "--priority", "high");
+  swarm.ok("withdraw", "a");
+  expect(swarm.tasks()).toEqual({ a: "dropped planner" });
+  expect(swarm.ok("retry", "a").out).toContain("/outbox/20_");
+});
+
+test("a waiting task whose text cannot be read keeps no other waiting", () => {
+  const swarm = makeSwarm(ROLES);
+  swarm.ok("board", "create", "a", "qa");
+  for (const name of ["b", "c"]) swarm.ok("task", name, "--after", "a");
+  write(swarm.state("board/b.txt"), Buffer.from([0xff]));
+  swarm.ok("board", "done", "a");
+  expect(swarm.deliver().err).toContain("b.txt is not UTF-8");
+  expect(swarm.tasks()).toMatchObject({ b: "waiting planner", c: "queued planner" });
 });
 
 test("finished work that the master completes without merging is dropped, until it is merged", () => {

@@ -17,6 +17,7 @@ import { inboundOf } from "../../queue/work/inbound-commits.ts";
 import { readCardText } from "../../store/board.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { bestEffort } from "../../system/failure.ts";
+import { tidied } from "../../text/lines.ts";
 
 export interface Briefing {
   /** Absent for an agent that has upstream's prompts, which say what to do. */
@@ -26,6 +27,8 @@ export interface Briefing {
   /** The text of each task's card, where the mail does not have it. */
   cards: { name: string; text: string }[];
   cancellations: Cancellation[];
+  /** The items that are not wholly cancelled. */
+  live: Mail[];
   /** The items that come back to be mended, and those that are only to be merged. */
   returned: Mail[];
   finished: Mail[];
@@ -48,8 +51,8 @@ export async function briefingFor(context: CallerContext, { work, items, assignm
   const live = uncancelled(items, duties);
 
   const cards = (isUpstream ? [] : open).flatMap(({ task: { name }, item }) => {
-    const text = bestEffort(() => readCardText(root, name))?.trim();
-    return text && text !== item.handoff.body.trim() ? { name, text } : [];
+    const text = tidied(bestEffort(() => readCardText(root, name)) ?? "");
+    return text && text !== tidied(item.handoff.body) ? { name, text } : [];
   });
   const renamed = new Map<Mail, Duty>();
   for (const [item, own] of Map.groupBy(duties, (duty) => duty.item)) {
@@ -82,6 +85,7 @@ export async function briefingFor(context: CallerContext, { work, items, assignm
             cancelled,
           )
         : [],
+    live,
     returned: live.filter(isReturned),
     finished: isUpstream ? [] : live.filter(({ handoff }) => isOnlyToMerge(handoff, pipeline)),
     renamed,

@@ -13,7 +13,8 @@ import { optionalLine } from "../answer.ts";
 import type { Briefing } from "./briefing.ts";
 
 /** Why this item is here again. */
-function historyLines(mail: Mail, { returned }: Briefing): string[] {
+function historyLines(mail: Mail, { live, returned }: Briefing): string[] {
+  if (!live.includes(mail)) return [];
   const { handoff } = mail;
   const [rejectedAt = "", retriedAt = ""] = [header(handoff, "rejected_at"), header(handoff, "retried_at")];
   const lines: string[] = [];

@@ -1,10 +1,12 @@
 import type { Context } from "../../project/context.ts";
 import { rootCheckout } from "../../project/context.ts";
+import { messageOfHandoff } from "../../protocol/bodies.ts";
 import { commitOf, isCommitHash, recipientsOf } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import type { Handoff } from "../../protocol/handoff.ts";
 import { header } from "../../protocol/handoff.ts";
 import { stemOf } from "../../protocol/names.ts";
+import { courseOf } from "../../protocol/tasks/course.ts";
 import { stretchOf } from "../../protocol/tasks/task.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import { heldMail, withoutCompanions } from "../../queue/approval/holds.ts";
@@ -24,6 +26,7 @@ interface Approval extends Record<"from" | "to" | "task" | "commit" | "created_a
   artifacts: string[];
   /** Which return of its task it is, where that is why it is held. */
   returns?: number;
+  message?: string;
   diff?: string;
 }
 
@@ -38,7 +41,12 @@ function diffOf(context: Context, handoff: Handoff): string {
   const start = (attempts[0] ?? stretchOf(handoff))?.builtOn?.[0] ?? header(handoff, "task_base_commit");
   const worktree = findNamed(roles, recipientsOf(handoff)[0])?.workers[0].worktree;
   const theirs = worktree && gitFolderOf(worktree) && resolveCommit({ ...checkout, folder: worktree }, "HEAD");
-  const known = (start && isCommitHash(start) && resolveCommit(checkout, start)) || theirs;
+  const known =
+    (courseOf(handoff, context.project.pipeline) !== "return" &&
+      start &&
+      isCommitHash(start) &&
+      resolveCommit(checkout, start)) ||
+    theirs;
   return patchOf(checkout, commit, known ? askGitWhether(checkout, ["merge-base", known, commit])?.trim() : undefined);
 }
 
@@ -56,6 +64,7 @@ function approvalOf(context: Context, { name, path, handoff }: Mail, withDiff: b
     commit,
     created_at,
     artifacts,
+    message: messageOfHandoff(handoff),
     returns: excessReturnOf(handoff, context.project),
     diff: withDiff ? diffOf(context, handoff) : undefined,
   };
@@ -65,13 +74,14 @@ function approvalOf(context: Context, { name, path, handoff }: Mail, withDiff: b
 export function approvals(context: Context, withDiff: boolean = false): Answer {
   const { project } = context;
   const held = withoutCompanions(project, heldMail(project)).map((mail) => approvalOf(context, mail, withDiff));
-  const lines = held.flatMap(({ id, from, to, task, commit, created_at, artifacts, returns, diff }) => {
+  const lines = held.flatMap(({ id, from, to, task, commit, created_at, artifacts, message, returns, diff }) => {
     const age = duration(Math.max(0, Date.now() - (parseInstant(created_at) ?? Date.now())));
     const files = artifacts.length > 0 ? [`  ${firstFew(artifacts, 10)}`] : [];
     return [
       id,
       `  ${task}: ${from} to ${to}, commit ${commit}, held for ${age}${returns ? ` as its return number ${returns}` : ""}`,
       ...files,
+      ...(message?.split("\n").map((line) => `  > ${line}`) ?? []),
       ...(diff === undefined ? [] : ["", diff || "It changes nothing.\n"]),
     ];
   });

@@ -1,11 +1,10 @@
 import type { Context } from "../../project/context.ts";
 import { rootCheckout } from "../../project/context.ts";
 import { header } from "../../protocol/handoff.ts";
-import { afterApproval } from "../../protocol/tasks/task.ts";
 import { approveHeld, findHeld } from "../../queue/approval/holds.ts";
-import { stowawayRefusal, stowawaysIn } from "../../queue/approval/stowaways.ts";
-import { putting } from "../../queue/tasks/steps.ts";
-import { takeSteps } from "../../store/journal/steps.ts";
+import type { Stowaway } from "../../queue/approval/stowaways.ts";
+import { afterPassing, stowawayRefusal, stowawaysIn } from "../../queue/approval/stowaways.ts";
+import { recordSteps } from "../../queue/tasks/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { readTasks } from "../../store/tasks.ts";
@@ -35,26 +34,21 @@ export async function approve(context: Context, ids: string[], anyway: boolean =
   const chosen = await withQueue(root, () => findAll(ids), context);
   const known = readTasks(root);
   const approved = new Set(chosen.flatMap(({ handoff }) => known.of(handoff).map(({ id }) => id)));
+  const standing = (found: Stowaway[]): Stowaway[] => found.filter(({ commits }) => commits.length > 0);
   const stowaways = chosen.flatMap((held) => {
     const found = stowawaysIn(rootCheckout(context), known, held.handoff, approved);
-    if (found.length > 0 && !anyway) throw stowawayRefusal(held, found);
+    if (standing(found).length > 0 && !anyway) throw stowawayRefusal(held, standing(found));
     return found;
   });
 
   const approving = (): { path: string; task?: string }[] => {
     // They are looked for again, as a rejection may have won while git ran.
     const held = findAll(chosen.map(({ name }) => name));
-    const sent = held.map((mail) => ({ path: approveHeld(project, mail), task: header(mail.handoff, "task") }));
-    const changed = readTasks(root).records.flatMap((task) => {
-      const passed = stowaways.flatMap((own) => (own.task.id === task.id ? own.commits : []));
-      if (passed.length > 0) return { ...task, passed: [...new Set([...(task.passed ?? []), ...passed])] };
-      return approved.has(task.id) && task.unsent && !task.cancelled ? afterApproval(task) : [];
-    });
-    takeSteps(root, putting(changed));
-    return sent;
+    const paths = approveHeld(project, held, recordSteps(afterPassing(readTasks(root), stowaways, approved)));
+    return held.map(({ handoff }, index) => ({ path: paths[index] ?? "", task: header(handoff, "task") }));
   };
   const handoffs = await withQueue(root, approving);
-  const carried = [...new Set(stowaways.map(({ task }) => quoted(task.name)))];
+  const carried = [...new Set(standing(stowaways).map(({ task }) => quoted(task.name)))];
   return {
     text: () => handoffs.flatMap(({ path, task }) => [`APPROVED: ${path}`, ...optionalLine("TASK_NAME", task)]),
     json: () => ({ approved: handoffs[0]?.path, task: handoffs[0]?.task, handoffs }),

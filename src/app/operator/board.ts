@@ -8,7 +8,7 @@ import type { Card } from "../../protocol/cards.ts";
 import { brokenRowNotices, cardsOf, DONE_LANE, parseBoard } from "../../protocol/cards.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import type { NewCard } from "../../queue/board/edit-cards.ts";
-import { createCard, deleteCard, incrementAudit, moveCard } from "../../queue/board/edit-cards.ts";
+import { createCard, deleteCard, incrementAudit, moveCard, refuseLiveNamesake } from "../../queue/board/edit-cards.ts";
 import { readBoardText, readCards } from "../../store/board.ts";
 import { withQueue } from "../../store/locks.ts";
 import { exists } from "../../system/fs/read.ts";
@@ -43,7 +43,11 @@ function applyEdit(root: string, edit: CardEdit): { card?: Card; notices?: strin
 
 export async function editCard(caller: Caller, edit: CardEdit): Promise<Answer> {
   const { root, project } = openBoard(caller, loadWritableProject);
-  const { card, notices = [] } = await withQueue(root, () => applyEdit(root, edit), caller);
+  const editing = (): ReturnType<typeof applyEdit> => {
+    if (project && edit.do === "create") refuseLiveNamesake(project, edit.name);
+    return applyEdit(root, edit);
+  };
+  const { card, notices = [] } = await withQueue(root, editing, caller);
   return { text: () => [], json: () => ({ card }), notices: [...notices, ...laneNotices(project, card?.lane)] };
 }
 

@@ -11,7 +11,7 @@ import { allTasks, readStandings } from "../../queue/tasks/standings.ts";
 import { withQueue } from "../../store/locks.ts";
 import { Failure, usageError } from "../../system/failure.ts";
 import { didYouMean } from "../../text/spelling.ts";
-import { quoted, shellWord } from "../../text/wording.ts";
+import { operands, quoted } from "../../text/wording.ts";
 import type { Answer } from "../answer.ts";
 import { daemonNotice } from "../daemon-notice.ts";
 
@@ -34,7 +34,7 @@ async function unfinishedAmong(context: Context, names: string[]): Promise<Stand
     const standing = task && tasks.cardOf(task) && standings.find((own) => own.task.id === task.id);
     if (standing) named.add(standing);
     else if (!(await import("../../store/archive.ts")).wasPrunedAsDone(context.project.root, name.trim()))
-      throw boardError(`${unknownTask(tasks, name).message} Nothing was made.`);
+      throw boardError(`Nothing was made. ${unknownTask(tasks, name).message}`);
   }
   return [...named].filter((standing) => !isDoneAndMerged(standing));
 }
@@ -52,7 +52,7 @@ export async function task(context: Context, wanted: NewTask): Promise<Answer> {
   const hopeless = awaited.flatMap((standing) => {
     const why = whyNeverDone(standing);
     return why
-      ? `${quoted(standing.task.name)} ${why}, so this task is stalled. To send it anyway, run: swarmforge retry ${shellWord(card.name)}`
+      ? `${quoted(standing.task.name)} ${why}, so this task is stalled. To send it anyway, run: swarmforge retry ${operands([card.name])}`
       : [];
   });
   return {

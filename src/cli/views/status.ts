@@ -65,6 +65,10 @@ const URGENCY = [
   ...["several-in-process", "wake-put-off", "agent-missing", "held-for-approval", "failed", "task-dropped"],
 ];
 
+const heading = (title: string, hidden: number): string =>
+  paint("bold", title) +
+  (hidden > 0 ? paint("dim", clip(` (${hidden} more with --all)`, screenWidth() - title.length)) : "");
+
 /** One of each kind comes before a second of any, so that fifty holds do not hide a dead agent. */
 function itemBlock(title: string, items: Item[], root: string, height: number): Block {
   const rank = (code: string): number => URGENCY.indexOf(code) + 1 || URGENCY.length + 1;
@@ -82,9 +86,9 @@ function itemBlock(title: string, items: Item[], root: string, height: number): 
       ...last_lines
         .slice(-Math.ceil(height / 4))
         .map((line) => paint("dim", `  │ ${clip(line.trim(), screenWidth() - 4)}`)),
-      ...remedyLines(short(fix)),
+      ...remedyLines(short(height < 18 ? fix.replace(/\nOr\b.*/s, "") : fix)),
     ]);
-  return { title: items.length > 0 ? [paint("bold", title)] : [], entries, count: items.length };
+  return { title: (hidden) => [heading(title, hidden)], entries, count: items.length };
 }
 
 function failedItem({ id, path, from, to, subject, reason, needs_edit }: Status["failed"][number]): Item {
@@ -115,7 +119,8 @@ function workerBlock({ roles, at }: Status, height: number): Block {
     columns,
     ordered.slice(0, height).map((role) => roleRow(role, ago)),
   );
-  return { title: [titles], entries: rows.map((row) => [row]), count: roles.length };
+  const title = (hidden: number): string[] => [...(hidden > 0 ? [heading("Workers", hidden)] : []), titles];
+  return { title, entries: rows.map((row) => [row]), count: roles.length };
 }
 
 const TASK_STYLES: Record<TaskState, Style | undefined> = {
@@ -150,7 +155,7 @@ function taskBlock({ tasks }: Status, height: number): Block {
     ]);
   const [, ...rows] = table([{ title: "", elastic: true }, { title: "" }, { title: "", elastic: true }], cells);
   const title = tasks.length > 0 ? wrap(tally.join(", "), "Tasks: ").map((line) => paint("bold", line)) : [];
-  return { title, entries: rows.map((row) => [row]), count: tasks.length };
+  return { title: () => title, entries: rows.map((row) => [row]), count: tasks.length, isKept: tasks.length > 0 };
 }
 
 function footer({ daemon, outbox, profile, moved_from }: Status): Block {
@@ -164,7 +169,7 @@ function footer({ daemon, outbox, profile, moved_from }: Status): Block {
     ),
     ...(moved_from ? wrap(`The project is read-only, as it was moved or copied from ${moved_from}`, "") : []),
   ];
-  return { title, entries: [], count: 0 };
+  return { title: () => title, entries: [], count: 0, isKept: true };
 }
 
 /** In at most `height` rows: what needs a person, then the workers, then the tasks. */
@@ -177,12 +182,12 @@ export function statusLines(status: Status, height: number): string[] {
     root,
     height,
   );
-  if (needs.count === 0) needs.title = [paint("green", "Nothing needs you.")];
+  if (needs.count === 0) Object.assign(needs, { title: () => [paint("green", "Nothing needs you.")], isKept: true });
   const [workers, tasks, all] = [workerBlock(status, height), taskBlock(status, height), Number.POSITIVE_INFINITY];
   // biome-ignore format: one row per round
   const turns: [Block, number][] = [
-    [needs, 1], [workers, 4], [needs, 3], [workers, 8], [tasks, 3], [notes, 1],
+    [needs, 1], [needs, 2], [workers, 4], [needs, 3], [workers, 8], [tasks, 3], [notes, 1],
     [needs, all], [workers, all], [notes, 2], [tasks, 8], [notes, all], [tasks, all],
   ];
-  return oneScreen([needs, workers, tasks, notes, footer(status)], turns, height, "see status --all");
+  return oneScreen([needs, workers, tasks, notes, footer(status)], turns, height);
 }

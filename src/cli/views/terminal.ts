@@ -22,7 +22,7 @@ export function screenHeight(): number {
 
 export function screenWidth(): number {
   const columns = (onTerminal && process.stdout.columns) || Number(process.env.COLUMNS) || 80;
-  return Math.min(Math.max(columns, 40), 160);
+  return Math.min(Math.max(columns, 30), 160);
 }
 
 export function widthOf(text: string): number {

@@ -10,10 +10,14 @@ export interface Cancellation {
   revert: string[];
   /** The worker's own commits are for a batch, so only it can tell which of them are this task's. */
   isInBatch: boolean;
+  isMidMerge: boolean;
 }
 
-export function cancellationLines({ task, message, revert, isInBatch }: Cancellation): string[] {
-  const own = isInBatch ? "Undo what you have done for it, and keep the rest" : "Discard your uncommitted edits for it";
+export function cancellationLines({ task, message, revert, isInBatch, isMidMerge }: Cancellation): string[] {
+  const discarding = isMidMerge
+    ? "Give up the unfinished merge, with git merge --abort"
+    : "Discard your uncommitted edits for it";
+  const own = isInBatch ? "Undo what you have done for it, and keep the rest" : discarding;
   const undoing =
     revert.length > 0
       ? `${own}. Then, ${isInBatch ? "once the rest is merged, " : ""}revert its commits: git revert --no-edit ${revert.join(" ")}`

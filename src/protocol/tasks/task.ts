@@ -24,6 +24,8 @@ export interface Stretch {
   commit: string;
   /** Unknown for upstream's mail, and for work that was never claimed. Then only `commit` itself is sure. */
   builtOn?: string[];
+  /** The worker that made them. */
+  by?: string;
   /** They were made for a batch, and belong to its other tasks too. */
   isShared?: true;
 }
@@ -60,8 +62,10 @@ export interface Task {
   unsent?: (Stretch & { isRejected?: true })[];
   /** Commits of it that the operator has let through a gate inside another task's handoff. */
   passed?: string[];
-  /** It was cancelled and pruned, and is kept only for its commits. */
-  isPruned?: true;
+  /** An approved commit has had all its commits, reverted or let through, so no gate need look for them again. */
+  isCleared?: true;
+  /** It was deleted or pruned, and is kept only for its unwanted commits. Its name is free. */
+  isRetired?: true;
 }
 
 export const flag = (isSet: boolean): true | undefined => isSet || undefined;
@@ -69,7 +73,9 @@ export const flag = (isSet: boolean): true | undefined => isSet || undefined;
 export function stretchOf(handoff: Handoff): Stretch | undefined {
   const commit = commitOf(handoff);
   const builtOn = header(handoff, "built_on")?.split(",").filter(isCommitHash);
-  return commit ? { commit, builtOn, isShared: flag(carriedKeysOf(handoff).length > 0) } : undefined;
+  return commit
+    ? { commit, builtOn, by: header(handoff, "from"), isShared: flag(carriedKeysOf(handoff).length > 0) }
+    : undefined;
 }
 
 export function legOf(handoff: Handoff, mail: string, at: number, order: Order): Leg {
@@ -120,12 +126,15 @@ export function afterDelivery(task: Task, leg: Leg, isLate: boolean = false): Ta
 }
 
 export function withUnsent(task: Task, stretch: (Stretch & { isRejected?: true }) | undefined): Task {
-  return stretch ? { ...task, unsent: [...(task.unsent ?? []), stretch] } : task;
+  return stretch ? { ...task, unsent: [...(task.unsent ?? []), stretch], isCleared: undefined } : task;
 }
 
-const asStretch = ({ commit, builtOn, isShared }: Leg): Stretch[] => (commit ? [{ commit, builtOn, isShared }] : []);
+const asStretch = ({ commit, builtOn, by, isShared }: Leg): Stretch[] =>
+  commit ? [{ commit, builtOn, by, isShared }] : [];
 
 export function afterWithdrawal(task: Task, leg: Leg): Task {
+  // Without its first note a task would pass for one that was never sent.
+  if (leg.course === undefined && task.legs.length === 1) return task;
   return withUnsent({ ...task, legs: task.legs.filter((other) => other !== leg) }, asStretch(leg)[0]);
 }
 
@@ -135,20 +144,26 @@ export function allStretchesOf({ legs, unsent = [] }: Task): Stretch[] {
 
 /** What must not pass a gate inside another task's handoff. An approval covers all that led up to it. */
 export function unwantedStretchesOf(task: Task): Stretch[] {
+  if (task.isCleared) return [];
   if (!task.cancelled) return task.unsent?.filter(({ isRejected }) => isRejected) ?? [];
   const legs = task.legs.slice(task.legs.findLastIndex(({ isApproved }) => isApproved) + 1);
   return allStretchesOf({ ...task, legs }).filter(({ isShared }) => !isShared);
 }
 
-/** What was sent back and has not been finished since. The master's own commits are on the root from the start. */
-export function returnedStretchesOf(task: Task, order: Order): Stretch[] {
-  const before = task.legs.slice(
-    0,
-    Math.max(
-      task.legs.findLastIndex(({ course }) => course === "return"),
-      0,
-    ),
-  );
-  const isOutsideRoot = ({ from }: Leg): boolean => !order.masters.some(({ name }) => name === from);
-  return finishOf(task) ? [] : before.filter(isOutsideRoot).flatMap(asStretch);
+/**
+ * What must not be on the root yet: the work of a task that is cancelled, or that was sent back and is not finished.
+ * The master's own commits are there from the start, and so is all that was returned to it.
+ */
+export function unreadyStretchesOf(task: Task, order: Order): Stretch[] {
+  const { legs, cancelled } = task;
+  const isMaster = (role: string | undefined): boolean => order.masters.some(({ name }) => name === role);
+  const start = cancelled ? 0 : legs.findLastIndex(({ to }) => isMaster(to)) + 1;
+  const end = cancelled ? legs.length : legs.findLastIndex(({ course }) => course === "return");
+  const made = legs.slice(start, Math.max(end, 0)).flatMap(asStretch);
+  const unready = cancelled
+    ? [...made, ...(task.unsent ?? [])].filter(({ isShared }) => !isShared)
+    : finishOf(task)
+      ? []
+      : made;
+  return unready.filter(({ by }) => !isMaster(by));
 }

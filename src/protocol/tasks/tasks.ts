@@ -4,10 +4,16 @@ import { allTaskKeysOf, isGitHandoff, taskKeyOf } from "../fields.ts";
 import type { Handoff } from "../handoff.ts";
 import { header } from "../handoff.ts";
 import type { Task } from "./task.ts";
-import { finishOf } from "./task.ts";
+import { finishOf, unwantedStretchesOf } from "./task.ts";
 
 /** Each can be made twice with the same result. */
 export type TaskChange = { put: Task } | { forget: string };
+
+/** For a task whose card or name goes. Its record stays for as long as a gate must know its commits. */
+export function retirementOf(task: Task, now: number): TaskChange[] {
+  const kept = { ...task, id: `${task.id} ${now}`, isRetired: true as const };
+  return [{ forget: task.id }, ...(unwantedStretchesOf(task).length > 0 ? [{ put: kept }] : [])];
+}
 
 /** A git handoff makes a task of any name. A note can only be about one that exists. */
 export function isTaskMail(handoff: Handoff, task: Task, tasks: Tasks): boolean {
@@ -57,7 +63,7 @@ export class Tasks {
   }
 
   private recordNamed(name: string): Task | undefined {
-    this.byName ??= new Map(this.records.flatMap((task) => (task.isPruned ? [] : [[task.name.toLowerCase(), task]])));
+    this.byName ??= new Map(this.records.flatMap((task) => (task.isRetired ? [] : [[task.name.toLowerCase(), task]])));
     return this.byName.get(name.toLowerCase());
   }
 
@@ -68,7 +74,7 @@ export class Tasks {
   /** The task whose id or name is `key`, else the one called `name`. Names match in any case. */
   find(key: string, name: string = key): Task | undefined {
     const known = this.byId.get(key) ?? this.recordNamed(key);
-    if (known && !known.isPruned) return known;
+    if (known) return known;
     const card = this.cardOf({ id: key }) ?? this.cardNamed(key) ?? this.cardNamed(name);
     return card && this.forCard(card);
   }
@@ -104,7 +110,7 @@ export class Tasks {
   apply(change: TaskChange): void {
     if ("put" in change) this.byId.set(change.put.id, change.put);
     else this.byId.delete(change.forget);
-    const named = "put" in change && !change.put.isPruned ? change.put : undefined;
+    const named = "put" in change && !change.put.isRetired ? change.put : undefined;
     if (named) this.byName?.set(named.name.toLowerCase(), named);
     else this.byName = undefined;
   }

@@ -1,6 +1,4 @@
-import { mailFolders } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
-import type { Role } from "../../project/roles.ts";
 import { sharingName } from "../../project/roles.ts";
 import { DONE_LANE } from "../../protocol/cards.ts";
 import { recipientsOf } from "../../protocol/fields.ts";
@@ -11,12 +9,11 @@ import type { Task } from "../../protocol/tasks/task.ts";
 import { afterWithdrawal, isLegOf } from "../../protocol/tasks/task.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
-import { copiesIn } from "../../store/mail/inbox.ts";
 import { filesMatching, taskOf } from "../../store/mail/lookup.ts";
-import type { Mail, MailFile } from "../../store/mail/mail.ts";
+import type { Mail } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
-import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
-import { failedFiles } from "../../store/mail/set-aside.ts";
+import type { OwnedFile } from "../../store/mail/unfinished.ts";
+import { unfinishedFiles } from "../../store/mail/unfinished.ts";
 import { withdrawalOf } from "../../store/mail/withdrawal.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { Failure } from "../../system/failure.ts";
@@ -31,17 +28,6 @@ export interface Withdrawal {
   /** Roles that are working on their copy, and keep it. */
   claimedBy: string[];
   task?: string;
-}
-
-/** `owner` is the role whose copy it is. */
-export type OwnedFile = MailFile & { owner?: Role };
-
-export function unfinishedFiles(project: Project): OwnedFile[] {
-  const folders = mailFolders(({ isInbox, isLive }) => isInbox && isLive);
-  const copies = project.roles.flatMap((owner) =>
-    folders.flatMap((folder) => copiesIn(owner, folder)).map((file) => ({ ...file, owner })),
-  );
-  return [...scanOutboxes(project.mailboxes).offers, ...heldFiles(project), ...failedFiles(project), ...copies];
 }
 
 /** Takes back every unclaimed file of one handoff: queued, held, failed or delivered. */

@@ -86,17 +86,12 @@ function sendApproved(project: Project, held: Mail): string {
   return to;
 }
 
-/** It is approved once it is stamped: if this dies before the move, the daemon makes it. Gives its path in the outbox. */
-export function approveHeld(project: Project, held: Mail): string {
-  const copies = companionsOf(project, held);
+/** They are approved once they are stamped: if this dies before the moves, the daemon makes them. Gives their new paths. */
+export function approveHeld(project: Project, held: Mail[], alongside: Step[]): string[] {
+  const all = [...held, ...held.flatMap((mail) => companionsOf(project, mail))];
   const set: OwnedBy<"approve"> = { approved: "true" };
-  takeAllOrNone(
-    project.root,
-    [held, ...copies].map(({ path }) => ({ do: "stamp", paths: [path], set })),
-  );
-  const path = sendApproved(project, held);
-  for (const copy of copies) sendApproved(project, copy);
-  return path;
+  takeAllOrNone(project.root, [...all.map(({ path }): Step => ({ do: "stamp", paths: [path], set })), ...alongside]);
+  return all.map((mail) => sendApproved(project, mail)).slice(0, held.length);
 }
 
 /** Sends on held files that were approved by editing them, once they are still. Says how long the others need. */

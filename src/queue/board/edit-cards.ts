@@ -4,10 +4,14 @@ import { type Card, cardNamed, cardNameProblem, DONE_LANE, newTaskId } from "../
 import type { Task } from "../../protocol/tasks/task.ts";
 import { finishOf } from "../../protocol/tasks/task.ts";
 import type { TaskChange } from "../../protocol/tasks/tasks.ts";
+import { retirementOf } from "../../protocol/tasks/tasks.ts";
 import { instant } from "../../protocol/time.ts";
 import { cardTextPath, changeCards, readCards, rejectMarkerPath } from "../../store/board.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { readSoundMail } from "../../store/mail/mail.ts";
+import { unfinishedFiles } from "../../store/mail/unfinished.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { bestEffort, Failure } from "../../system/failure.ts";
 import { isFolder, lstatIfAny, MIB, readText } from "../../system/fs/read.ts";
@@ -65,9 +69,8 @@ export function planCard(
   steps.push(wanted.text === undefined ? { do: "remove", path } : { do: "write", path, text: wanted.text });
   // Mail that names the task would be taken for a namesake's, which has no card or has lost it.
   const namesake = tasks.find(name);
-  steps.push(
-    ...recordSteps([...(namesake ? [{ forget: namesake.id }] : []), { put: complete({ id, name, legs: [] }) }]),
-  );
+  const retiring = namesake ? retirementOf(namesake, now) : [];
+  steps.push(...recordSteps([...retiring, { put: complete({ id, name, legs: [] }) }]));
   return { card, notices, steps: [...steps, { do: "cards", changes: [{ add: card }] }] };
 }
 
@@ -81,6 +84,19 @@ function planDocument(root: string, name: string, cardText: string = ""): { step
     steps: [],
     notices: isSame ? [] : [`${path} was not written, as something else is there. The card has its own text.`],
   };
+}
+
+/** Mail knows a task by its name, so a new card would bring a cancelled namesake's mail back to life. */
+export function refuseLiveNamesake(project: Project, name: string = ""): void {
+  const tasks = readTasks(project.root);
+  const namesake = tasks.find(name.trim());
+  if (!namesake?.cancelled || tasks.cardOf(namesake)) return;
+  const hasIt = ({ handoff }: Mail): boolean => tasks.of(handoff).includes(namesake);
+  const holder = unfinishedFiles(project).find((file) => readSoundMail([file]).some(hasIt));
+  if (holder)
+    throw boardError(
+      `The cancelled task ${quoted(namesake.name)} still has mail${holder.owner ? ` with ${holder.owner.name}` : ""}. Wait until that is completed, or choose another name.`,
+    );
 }
 
 export function createCard(root: string, wanted: NewCard): NewCardResult {
@@ -126,7 +142,7 @@ export function deleteCard(root: string, name: string | undefined): Card {
   const files = path ? [path, ...(task.cancelled ? [rejectMarkerPath(root, card.name)] : [])] : [];
   takeAllOrNone(root, [
     { do: "cards", changes: [{ drop: card.id }] },
-    ...recordSteps(task.cancelled ? [] : [{ forget: card.id }]),
+    ...recordSteps(task.cancelled ? [] : retirementOf(task, Date.now())),
     ...files.map((file): Step => ({ do: "remove", path: file })),
   ]);
   return card;

@@ -45,9 +45,9 @@ export function boardMoveFor(project: Project, handoff: Handoff, tasks: Tasks, m
       isTaskMail(handoff, task, tasks) &&
       (lane !== undefined || !tasks.isDone(task)),
   );
-  const isUnlisted = lane === DONE_LANE && followedIdsOf(handoff).length === 0;
+  if (lane !== DONE_LANE || followedIdsOf(handoff).length > 0) return { tasks: moving, lane };
   const ids = new Set([...moving.map(({ id }) => id), ...movedInBurst]);
-  return { tasks: [...moving, ...(isUnlisted ? unlistedBatch(project, handoff, tasks, ids) : [])], lane };
+  return { tasks: [...moving, ...unlistedBatch(project, handoff, tasks, ids)], lane };
 }
 
 /**

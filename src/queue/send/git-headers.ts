@@ -5,7 +5,7 @@ import type { Project } from "../../project/project.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import type { Request } from "../../protocol/request.ts";
-import { courseBetween } from "../../protocol/tasks/course.ts";
+import { courseBetween, courseOf } from "../../protocol/tasks/course.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen, markReminded, wasReminded } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
@@ -16,6 +16,8 @@ import { treeStatus } from "../../system/git/working-tree.ts";
 import { firstFew, oneLine } from "../../text/wording.ts";
 import { assignmentOf } from "../tasks/assignment.ts";
 import { builtOnFor } from "../tasks/stint.ts";
+import { inboundOf } from "../work/inbound-commits.ts";
+import type { Inbound } from "../work/merge-commits.ts";
 import { submoduleNotices } from "../work/submodules.ts";
 import type { DraftSource } from "./draft-source.ts";
 import { invalidDraft } from "./draft-source.ts";
@@ -27,9 +29,9 @@ import {
   unfinishedProblems,
 } from "./intended-work.ts";
 import { artifactsOf, offeredCommit } from "./offered-commit.ts";
-import { refuseCancelled, refuseOnlyToMerge, staleTaskProblem } from "./task-guards.ts";
+import { othersTaskProblem, refuseCancelled, refuseOnlyToMerge, staleTaskProblem } from "./task-guards.ts";
 import type { Naming } from "./task-identity.ts";
-import { identifyTask, typedTask } from "./task-identity.ts";
+import { droppedWith, identifyTask, typedTask } from "./task-identity.ts";
 
 function refuseUnseen({ profile }: Project, inProcess: Work[]): void {
   if (!profile.send.completes || !inProcess.some(isUnseen)) return;
@@ -85,31 +87,50 @@ export async function gitParts(context: CallerContext, sending: GitSending): Pro
   const { tracksTasks } = profile.send;
   if (tracksTasks && inProcess.length > 1)
     report([`Ambiguous current work: ${describeAmbiguity(inProcess)} Run: swarmforge doctor --fix`]);
-  const stale = staleTaskProblem(naming);
+  const stale = staleTaskProblem(naming) ?? (course === "finished" ? othersTaskProblem(naming) : undefined);
   if (stale) throw invalidDraft(source.label, [...request.problems, { message: stale }]);
   const { task, taskId, carries, items, priority } = identifyTask(naming);
   const base = tracksTasks && current[0] ? header(current[0].handoff, "task_base_commit") : undefined;
-  if (misplaced.length === 0 && !isReturn) report(lackingProblems(checkout, commit, items, base));
+  if (misplaced.length === 0 && !isReturn)
+    report(lackingProblems(checkout, commit, [...inboundOf(items), ...droppedInbound(naming)], base));
   if (request.problems.length === 0 && !isReturn) report(forgottenProblems(checkout, commit, sending, uncommitted));
   if (request.problems.length > 0) return { headers: {} };
 
   // A dropped task that is sent after all has nothing to do with the work that is current by then.
   const isApart = isReturn || typedTask(naming)?.dropped !== undefined;
+  // Which of a batch's commits are for the one task that goes back is not known, so they stay with the rest.
+  const isPart = isReturn && new Set(naming.duties.map((duty) => duty.task.id)).size > 1;
+  // A return may be a question, and its answer may be that all is well.
+  const mayChangeNothing = isReturn || items.some(({ handoff }) => courseOf(handoff, pipeline) === "return");
   const headers: OwnedBy<"submit"> = {
     role: sender.name,
     priority: request.priority ?? priority,
     task,
     task_id: taskId,
     commit,
-    artifacts: (tracksTasks && artifactsOf(checkout, commit, base, isReturn).join(",")) || undefined,
+    artifacts: (tracksTasks && artifactsOf(checkout, commit, base, mayChangeNothing).join(",")) || undefined,
     task_base_commit: base,
     carries: carries.length > 0 ? JSON.stringify(carries) : undefined,
     ...(isApart && naming.duties.length > 0 ? { follows: idsOf(items) } : {}),
-    built_on: work && items.length > 0 ? builtOnFor(checkout, work, current, commit)?.join(",") : undefined,
+    built_on: isPart
+      ? commit
+      : work && items.length > 0
+        ? builtOnFor(checkout, work, current, commit)?.join(",")
+        : undefined,
     course,
     "non-forwarding": profile.send.propagates && course === "finished" ? "true" : undefined,
   };
   return { headers, finishes: isReturn ? finishedByReturn(naming, items) : undefined };
+}
+
+/** What a sender was given for a task that it has dropped. */
+function droppedInbound(naming: Naming): Inbound[] {
+  const task = typedTask(naming);
+  const mates = task?.dropped?.role === naming.sender.name ? [task, ...droppedWith(naming, task)] : [];
+  return mates.flatMap(({ legs }) => {
+    const { from = "(Retry)", commit } = legs.at(-1) ?? {};
+    return commit ? { sender: from, commit } : [];
+  });
 }
 
 /** Undefined if that is all of the current work. */

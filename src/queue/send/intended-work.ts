@@ -13,6 +13,7 @@ import { unfinishedOperation } from "../../system/git/working-tree.ts";
 import { firstFew, oneLine, shellWord } from "../../text/wording.ts";
 import { claimedAt, mayHaveCommittedSince } from "../tasks/stint.ts";
 import { inboundOf } from "../work/inbound-commits.ts";
+import type { Inbound } from "../work/merge-commits.ts";
 
 /** Folders that the swarm itself fills, which an agent must not be told to commit. */
 const SWARM_FILES = /^(\.swarmforge|\.worktrees|swarmforge|tasks|tmp)\//;
@@ -48,13 +49,17 @@ export function unfinishedProblems(checkout: Checkout, { unmerged }: TreeStatus,
     : [];
 }
 
-/** `items` are the current work that this handoff hands on. A commit that is gone cannot be asked for. */
-export function lackingProblems(checkout: Checkout, commit: string, items: Mail[], base: string | undefined): string[] {
-  const inbound = inboundOf(items);
+/** `inbound` came with the work that this handoff hands on. A commit that is gone cannot be asked for. */
+export function lackingProblems(
+  checkout: Checkout,
+  commit: string,
+  inbound: Inbound[],
+  base: string | undefined,
+): string[] {
   const bases = base !== undefined && isCommitHash(base) ? [base] : [];
   const wanted = [...inbound.map((item) => item.commit), ...bases];
   const lacking = wanted.length > 0 ? commitsLackingFrom(checkout, commit, wanted) : [];
-  const problems = inbound
+  const problems = [...new Map(inbound.map((item) => [item.commit, item])).values()]
     .filter((item) => lacking.includes(item.commit))
     .map(
       ({ sender, commit: given }) =>

@@ -15,6 +15,7 @@ import { Failure } from "../../system/failure.ts";
 import { readText } from "../../system/fs/read.ts";
 import { quoted } from "../../text/wording.ts";
 import { cancellationsFor } from "../tasks/cancellation.ts";
+import { locate } from "../tasks/whereabouts.ts";
 import type { Naming } from "./task-identity.ts";
 import { doneMessage, typedTask } from "./task-identity.ts";
 
@@ -47,6 +48,18 @@ export function refuseOnlyToMerge({ project: { profile }, duties, current, ...na
   const message =
     "Current inbound handoff is non-forwarding; do not send a git_handoff. When it is merged, run: swarmforge complete";
   throw new Failure("environment", "non-forwarding", message);
+}
+
+/** Finishing a task that another role is working on would leave that work out. */
+export function othersTaskProblem(naming: Naming): string | undefined {
+  const { project, sender, tasks, duties } = naming;
+  const task = typedTask(naming);
+  const isReplaced = project.profile.send.tracksTasks && duties.length > 0;
+  if (!task || isReplaced || !followsTasks(project) || duties.some((duty) => duty.task.id === task.id))
+    return undefined;
+  const where = task.legs.length > 0 && !finishOf(task) ? locate(project, tasks, [task]).get(task.id) : undefined;
+  if (where?.state !== "working" || where.role === sender.name) return undefined;
+  return `${where.role} is working on task ${quoted(task.name)}, so it is not yours to finish. To see what is, run: swarmforge claim`;
 }
 
 /** An agent may still have the commands for a task that has left it. */

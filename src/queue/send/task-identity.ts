@@ -44,30 +44,30 @@ export function typedTask({ tasks, request }: Pick<Naming, "tasks" | "request">)
   return key === undefined ? undefined : tasks.named(key, request.task);
 }
 
+/** The other tasks that the sender completed with this one, and did not hand on either. They still go on together. */
+export function droppedWith({ tasks, sender }: Naming, task: Task): Task[] {
+  const isAlike = ({ dropped }: Task): boolean => dropped?.role === sender.name && dropped.work === task.dropped?.work;
+  return isAlike(task) ? tasks.records.filter((other) => other !== task && isAlike(other)) : [];
+}
+
 export function identifyTask(naming: Naming): TaskIdentity {
-  const { project, sender, tasks, duties, current, request, isReturn } = naming;
+  const { project, tasks, duties, current, request, isReturn } = naming;
   const isChecked = project.profile.send.tracksTasks;
   const { task: name, taskId } = isChecked ? checkedName(naming) : request;
   const task = typedTask({ tasks, request: { ...request, task: name, taskId } });
   if (!task) return { carries: [], items: current, priority: DEFAULT_PRIORITY };
-  if (!isChecked && tasks.cards && !tasks.cardOf(task))
-    request.notices.push(
-      `The board has no card ${quoted(task.name)}, so this handoff will fail. To see the cards, run: swarmforge board`,
-    );
+  if (!isChecked && tasks.cards && !tasks.cardOf(task)) {
+    const [held] = ofKind(duties, "open");
+    const advice = held
+      ? `Your task is ${quoted(held.name)}: submit again with that name.`
+      : "To see the cards, run: swarmforge board";
+    request.notices.push(`The board has no card ${quoted(task.name)}, so this handoff will fail. ${advice}`);
+  }
 
   const own = duties.filter((duty) => duty.task.id === task.id);
   const takesAll = isChecked || own.length > 0 || (current[0]?.place.isBatch === true && !task.dropped);
   const others = takesAll && !isReturn ? ofKind(duties, "open", (duty) => !own.includes(duty)) : [];
-  // Work that was completed before it was handed on still goes on whole.
-  const { dropped } = task;
-  const mates = tasks.records.filter(
-    (other) =>
-      other !== task &&
-      !other.cancelled &&
-      dropped?.role === sender.name &&
-      other.dropped?.work === dropped.work &&
-      other.dropped.role === sender.name,
-  );
+  const mates = droppedWith(naming, task);
   const handedOn = new Set([task, ...others.map((duty) => duty.task)].map(({ id }) => id));
   const items = new Set(duties.flatMap((duty) => (handedOn.has(duty.task.id) ? duty.item : [])));
   const priorities = [...items].map(({ handoff }) => priorityOf(handoff)).sort();

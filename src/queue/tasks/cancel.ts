@@ -1,4 +1,3 @@
-import type { Context } from "../../project/context.ts";
 import { isUpstreamProject } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
@@ -12,14 +11,14 @@ import type { Step } from "../../store/journal/steps.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { pathsOf, readSoundMail } from "../../store/mail/mail.ts";
 import { CANCELLATION, isUnseen, markPath } from "../../store/mail/marks.ts";
+import { unfinishedFiles } from "../../store/mail/unfinished.ts";
 import { withdrawalOf } from "../../store/mail/withdrawal.ts";
-import { currentWork, itemsOf } from "../../store/mail/work.ts";
+import { currentWork } from "../../store/mail/work.ts";
 import { readTasks } from "../../store/tasks.ts";
+import { Failure } from "../../system/failure.ts";
 import { nameOf } from "../../system/fs/paths.ts";
-import { unfinishedFiles } from "../admin/withdraw.ts";
-import { assignmentOf } from "./assignment.ts";
+import { quoted } from "../../text/wording.ts";
 import { laneSteps, putting } from "./steps.ts";
-import { stintOf } from "./stint.ts";
 
 export interface Cancelled {
   task: Task;
@@ -29,15 +28,9 @@ export interface Cancelled {
   holders: Worker[];
 }
 
-/** The commits that its holders have made for the task so far. It asks git, so the queue must not be locked. */
-export function stintsFor({ project, env }: Context, { id }: Task): Stretch[] {
-  return project.workers.flatMap((worker) => {
-    const [work] = currentWork(worker);
-    const items = itemsOf(work);
-    const { duties } = assignmentOf(project, worker, work, items);
-    if (!work || !duties.some(({ task, kind }) => task.id === id && kind === "open")) return [];
-    return stintOf({ folder: worker.worktree, env }, work, items, duties) ?? [];
-  });
+export function tooLateToCancel({ name }: Task): Failure {
+  const message = `Task ${quoted(name)} is done and merged, so there is nothing to cancel. To undo it, make a task of that.`;
+  return new Failure("refused", "task-done", message);
 }
 
 /** Mail that has other tasks too stays where it is: whoever claims it is told, and hands on only the rest. */
@@ -50,6 +43,7 @@ export function cancelTask(
   const { root } = project;
   const tasks = readTasks(root);
   const known = tasks.named(key);
+  if (!tasks.isRecorded(known) && tasks.isDone(known)) throw tooLateToCancel(known);
   const isIt = ({ id }: Task): boolean => id === known.id;
   const mail = unfinishedFiles(project).flatMap((file) =>
     readSoundMail([file]).filter(({ handoff }) => tasks.of(handoff).some(isIt)),

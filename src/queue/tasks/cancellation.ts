@@ -9,6 +9,7 @@ import type { Task } from "../../protocol/tasks/task.ts";
 import { allStretchesOf, withUnsent } from "../../protocol/tasks/task.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import type { Work } from "../../store/mail/work.ts";
+import { isMidMerge } from "../../system/git/layout.ts";
 import { inboundOf } from "../work/inbound-commits.ts";
 import type { Assignment } from "./assignment.ts";
 import { headOf } from "./assignment.ts";
@@ -23,7 +24,7 @@ export async function cancellationsFor(
   cancelled: Task[],
 ): Promise<Cancellation[]> {
   const head = await headOf(context, context.worker);
-  const stint = work && stintOf(ownCheckout(context), work, items, duties);
+  const stint = work && stintOf(context, work, items, duties);
   // Merging the rest of a batch brings in whatever those commits were made on top of.
   const coming = context.project.profile.claim.merges ? [] : inboundOf(uncancelled(items, duties));
   const checkout = ownCheckout(context);
@@ -33,6 +34,12 @@ export async function cancellationsFor(
     const tips = head ? [head, ...coming.map(({ commit }) => commit)] : [];
     const revert = head ? standingAmong(checkout, tasks, commitsOf(checkout, stretches), tips).map(shortHash) : [];
     const isInBatch = isHeld && duties.some((duty) => duty.task.id !== task.id);
-    return { task: task.name, message: task.cancelled?.message, revert, isInBatch };
+    return {
+      task: task.name,
+      message: task.cancelled?.message,
+      revert,
+      isInBatch,
+      isMidMerge: isHeld && isMidMerge(checkout.folder),
+    };
   });
 }

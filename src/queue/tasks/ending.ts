@@ -1,7 +1,6 @@
 // What completing work does to its tasks.
 
 import type { WorkerContext } from "../../project/context.ts";
-import { ownCheckout } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import { followsTasks } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
@@ -115,6 +114,6 @@ export async function askGitForEnding(context: WorkerContext, commits: string[])
   const [work] = commits.length > 0 ? [] : currentWork(worker);
   const items = itemsOf(work);
   const { duties } = assignmentOf(project, worker, work, items);
-  const stint = work && (await import("./stint.ts")).stintOf(ownCheckout(context), work, items, duties);
+  const stint = work && (await import("./stint.ts")).stintOf(context, work, items, duties);
   return { stint, merged: new Map(commits.map((commit) => [commit, merged.has(commit)])) };
 }

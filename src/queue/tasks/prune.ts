@@ -9,8 +9,9 @@ import { idInName, isSubmitId, REASON_EXTENSION } from "../../protocol/names.ts"
 import type { Standing } from "../../protocol/tasks/state.ts";
 import { isDoneAndMerged } from "../../protocol/tasks/state.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
-import { flag, unwantedStretchesOf } from "../../protocol/tasks/task.ts";
-import type { TaskChange, Tasks } from "../../protocol/tasks/tasks.ts";
+import { flag } from "../../protocol/tasks/task.ts";
+import type { Tasks } from "../../protocol/tasks/tasks.ts";
+import { retirementOf } from "../../protocol/tasks/tasks.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { Archived } from "../../store/archive.ts";
 import { addToArchive } from "../../store/archive.ts";
@@ -159,14 +160,7 @@ function removeCards(root: string, known: Tasks, pruned: Task[]): void {
   const awaited = new Set(tasks.records.flatMap(({ waits }) => waits?.after ?? []));
   const going = pruned.filter((task) => tasks.cardOf(task)?.lane === known.cardOf(task)?.lane && !awaited.has(task.id));
   const cards = going.flatMap((task) => tasks.cardOf(task) ?? []);
-  const remembered = going
-    .filter((task) => tasks.isRecorded(task))
-    .map(
-      (task): TaskChange =>
-        unwantedStretchesOf(task).length > 0 && task.cancelled
-          ? { put: { ...task, isPruned: true } }
-          : { forget: task.id },
-    );
+  const remembered = going.flatMap((task) => (tasks.isRecorded(task) ? retirementOf(task, Date.now()) : []));
   takeAllOrNone(root, [
     ...(cards.length > 0 ? [{ do: "cards" as const, changes: cards.map(({ id }) => ({ drop: id })) }] : []),
     ...recordSteps(remembered),

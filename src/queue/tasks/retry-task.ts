@@ -17,7 +17,7 @@ import { freeInboxPath } from "../../store/mail/free-paths.ts";
 import { copiesIn } from "../../store/mail/inbox.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
-import { startTask } from "./new-task.ts";
+import { planStart, startTasks } from "./new-task.ts";
 import { laneSteps, putting } from "./steps.ts";
 
 /** The mail with which the role last had the task. */
@@ -34,8 +34,11 @@ function lastCompleted(project: Project, tasks: Tasks, task: Task, role: Role): 
 /** Gives a dropped task back to the role that dropped it, or sends one that waits. Gives the path of its mail. */
 export function retryTask(project: Project, tasks: Tasks, task: Task, role: Role): string {
   const mail = lastCompleted(project, tasks, task, role);
-  if (!mail) return startTask(project, task, role);
-  const stamps: OwnedBy<"retry"> = { retried_at: instant(Date.now()) };
+  if (!mail) return startTasks(project, [planStart(project, task, role)]).join();
+  const stamps: OwnedBy<"retry"> = {
+    dropped_at: header(mail.handoff, "completed_at"),
+    retried_at: instant(Date.now()),
+  };
   const to = freeInboxPath(role.mailbox.folder("inbox/new"), frontName(withoutPrefixes(mail.name), sharingName(role)));
   const back = tasks.of(mail.handoff).filter(({ dropped }) => dropped?.role === role.name);
   takeAllOrNone(project.root, [

@@ -13,7 +13,7 @@ import { locate } from "./whereabouts.ts";
 /** The cards in the board's order, then the tasks that have none. */
 export function allTasks(tasks: Tasks): Task[] {
   const { cards = [] } = tasks;
-  const loose = tasks.records.filter((task) => !task.isPruned && !tasks.cardOf(task) && !tasks.isOrphan(task));
+  const loose = tasks.records.filter((task) => !task.isRetired && !tasks.cardOf(task) && !tasks.isOrphan(task));
   return [...cards.map((card) => tasks.forCard(card)), ...loose];
 }
 

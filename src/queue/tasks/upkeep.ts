@@ -11,17 +11,20 @@ import { courseOf } from "../../protocol/tasks/course.ts";
 import type { Leg, Task } from "../../protocol/tasks/task.ts";
 import { afterDelivery, finishOf, legOf } from "../../protocol/tasks/task.ts";
 import type { Tasks } from "../../protocol/tasks/tasks.ts";
+import { retirementOf } from "../../protocol/tasks/tasks.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { withQueue } from "../../store/locks.ts";
 import { surveyMail } from "../../store/mail/survey.ts";
 import { readTasks } from "../../store/tasks.ts";
+import { sleep } from "../../system/clock.ts";
 import type { LockWait } from "../../system/fs/lock.ts";
 import { exists } from "../../system/fs/read.ts";
 import { soleMaster } from "../board/edit-cards.ts";
 import { hasTask } from "./assignment.ts";
 import { mergedAmong } from "./merged.ts";
-import { startTask } from "./new-task.ts";
+import type { Start } from "./new-task.ts";
+import { planStart, startTasks } from "./new-task.ts";
 import { finishingCommits } from "./standings.ts";
 import { laneSteps, recordSteps } from "./steps.ts";
 
@@ -67,7 +70,7 @@ function fromHistory(project: Project, tasks: Tasks, wanted: Task[], all: boolea
 /** Records that have nothing more to say. A card that was moved to `done` by another hand counts as merged. */
 function spent(tasks: Tasks, merged: Set<string>): Task[] {
   return tasks.records.filter((task) => {
-    if (tasks.isOrphan(task) && !task.isPruned && (!task.cancelled || cardNamed(tasks.cards ?? [], task.name)))
+    if (tasks.isOrphan(task) && !task.isRetired && (!task.cancelled || cardNamed(tasks.cards ?? [], task.name)))
       return true;
     const finish = finishOf(task);
     return !task.cancelled && (finish ? merged.has(finish.commit ?? "") || !finish.commit : tasks.isDone(task));
@@ -115,7 +118,7 @@ export async function keepTasks(context: Context, isFirst: boolean, wait: LockWa
   const hasWaiters = seen.records.some(({ waits }) => waits);
   if (!hasWork) return { sent: [], awaitsGit, hasWaiters };
 
-  const keep = (): string[] => {
+  const settle = (): void => {
     const tasks = readTasks(root);
     const over = spent(tasks, merged);
     const isStillStranger = (task: Task): boolean =>
@@ -123,16 +126,44 @@ export async function keepTasks(context: Context, isFirst: boolean, wait: LockWa
     takeAllOrNone(root, [
       ...laneSteps(tasks, over.filter(finishOf), DONE_LANE),
       ...recordSteps([
-        ...over.map(({ id }) => ({ forget: id })),
+        ...over.flatMap((task) => (tasks.isOrphan(task) ? retirementOf(task, Date.now()) : { forget: task.id })),
         ...adopted.filter(isStillStranger).map((put) => ({ put })),
       ]),
     ]);
-    const settled = readTasks(root);
-    return settled.records
-      .filter((task) => isDue(settled, task))
-      .map((task) =>
-        startTask(project, task, findNamed(project.roles, settled.cardOf(task)?.lane) ?? soleMaster(project)),
-      );
   };
-  return { sent: await withQueue(root, keep, wait), awaitsGit, hasWaiters };
+  await withQueue(root, settle, wait);
+  return { sent: await sendDue(project, wait), awaitsGit, hasWaiters };
+}
+
+/** So many are sent under one hold of the lock. */
+const STARTS_AT_ONCE = 100;
+
+/** One that cannot be sent keeps no other waiting. Its fault is thrown at the end. */
+async function sendDue(project: Project, wait: LockWait): Promise<string[]> {
+  const faults = new Map<string, unknown>();
+  const sendSome = (): string[] => {
+    const tasks = readTasks(project.root);
+    const starts: Start[] = [];
+    for (const task of tasks.records) {
+      if (starts.length === STARTS_AT_ONCE || faults.has(task.id) || !isDue(tasks, task)) continue;
+      try {
+        starts.push(
+          planStart(project, task, findNamed(project.roles, tasks.cardOf(task)?.lane) ?? soleMaster(project)),
+        );
+      } catch (error) {
+        faults.set(task.id, error);
+      }
+    }
+    return startTasks(project, starts);
+  };
+  const sent: string[] = [];
+  for (let count = STARTS_AT_ONCE; count === STARTS_AT_ONCE; ) {
+    // Commands that poll for the lock need a gap to find it free.
+    if (sent.length > 0) await sleep(20);
+    const paths = await withQueue(project.root, sendSome, wait);
+    sent.push(...paths);
+    count = paths.length;
+  }
+  for (const fault of faults.values()) throw fault;
+  return sent;
 }

@@ -1,6 +1,5 @@
 import type { WorkerContext } from "../../project/context.ts";
-import type { Project } from "../../project/project.ts";
-import type { Worker } from "../../project/roles.ts";
+import { speaksUpstream } from "../../project/context.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { uncancelled } from "../../protocol/tasks/duties.ts";
 import { withQueue } from "../../store/locks.ts";
@@ -83,9 +82,9 @@ async function receive(context: WorkerContext, claimed: Claimed, base: string | 
   if (isFresh && !isMergeDue && duties.some(({ kind }) => kind === "open")) {
     // The work is claimed by now, and a git that fails must not keep it from being shown.
     const start = base ?? (await headOf(context, worker).catch(() => undefined));
-    if (start) markStart(work, start);
+    if (start) markStart(work, [start]);
   }
-  return [...resumeNotice(project, worker, claimed), ...(await receiveCommits(context, uncancelled(items, duties)))];
+  return [...resumeNotice(context, claimed), ...(await receiveCommits(context, uncancelled(items, duties)))];
 }
 
 /** Resumed work had no mark when it was read. If it has one now, a rejection made it since, and that is yet to be shown. */
@@ -130,11 +129,13 @@ function takeOrResume(
   return { work, items: read(work), resumed: false, isFresh: true };
 }
 
-function resumeNotice(project: Project, worker: Worker, { resumed, work }: Claimed): string[] {
+function resumeNotice(context: WorkerContext, { resumed, work }: Claimed): string[] {
   if (!resumed) return [];
+  const { project, worker } = context;
+  const ending = speaksUpstream(context) ? "run: swarmforge complete" : "run its THEN: commands.";
   const waiting = waitingNames(worker.role).length;
   const forwarded = hasForwarded(project, worker, work) ? " and have handed on" : "";
   const behind =
     waiting > 0 ? ` ${plural(waiting, "more handoff")} ${waiting === 1 ? "waits" : "wait"} behind it.` : "";
-  return [`Resumed work that you already hold${forwarded}.${behind} When it is finished, run: swarmforge complete`];
+  return [`Resumed work that you already hold${forwarded}.${behind} When it is finished, ${ending}`];
 }

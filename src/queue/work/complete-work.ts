@@ -126,9 +126,9 @@ function completeLocked(
     return mail !== undefined && damageOf(project, role, mail)?.original !== undefined;
   };
   if (isUnseen(work) || work.files.some(isDamaged)) return undefined;
+  const { steps, completion } = planCompletion(work);
   const ending = planEnding(project, worker, work, git);
   if (ending.needs) return ending;
-  const { steps, completion } = planCompletion(work);
   // The record of a merged task that a crash leaves behind says nothing untrue, and the daemon clears it.
   (ending.drops.length > 0 ? takeAllOrNone : takeSteps)(project.root, [...steps, ...ending.steps]);
   if (git?.stint) markEnd(worker.mailbox, git.stint.commit);

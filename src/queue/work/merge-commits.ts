@@ -20,7 +20,7 @@ import {
   unmergedFiles,
 } from "../../system/git/working-tree.ts";
 import { firstFew } from "../../text/wording.ts";
-import { noteStart } from "../tasks/stint.ts";
+import { noteMerge } from "../tasks/stint.ts";
 import { keepingSubmodules } from "./submodules.ts";
 
 export interface Inbound {
@@ -122,7 +122,7 @@ type RunMerge = (args: string[]) => Promise<string>;
 async function mergeCommit(checkout: Checkout, inbound: Inbound, run: RunMerge, worker?: Worker): Promise<boolean> {
   const { folder } = checkout;
   const located = locateCommit(checkout, inbound.commit);
-  if (located && worker) noteStart(worker, located.head);
+  if (located && worker) noteMerge(worker, located);
   if (!located || located.reachable) return located !== undefined;
   await clearTheWay(checkout, inbound);
   const endangered = endangeredFiles(checkout, located);

@@ -120,7 +120,8 @@ function holdStalls({ project, held, now }: LiveState): Stall[] {
     const [task, from] = [header(handoff, "task"), header(handoff, "from")];
     const age = duration(Math.max(0, now - (parseInstant(header(handoff, "created_at")) ?? now)));
     const returns = tasks && excessReturnOf(handoff, project, tasks);
-    const why = returns ? ` It is the task's return number ${returns}.` : "";
+    const said = header(handoff, "message");
+    const why = (returns ? ` It is the task's return number ${returns}.` : "") + (said ? ` "${said}"` : "");
     const id = task && /^[^-\d]/.test(task) && byTask.get(task)?.length === 1 ? shellWord(task) : handleOf(mail);
     return {
       code: "held-for-approval",

@@ -9,14 +9,14 @@ import { shortHash } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import type { Standing } from "../../protocol/tasks/state.ts";
 import { whyNeverDone } from "../../protocol/tasks/state.ts";
-import { finishOf, returnedStretchesOf } from "../../protocol/tasks/task.ts";
+import { finishOf, unreadyStretchesOf } from "../../protocol/tasks/task.ts";
 import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { mergedAmong } from "../../queue/tasks/merged.ts";
 import { readStandings } from "../../queue/tasks/standings.ts";
 import { isMailboxLost } from "../../store/shield.ts";
 import { errorMessage } from "../../system/failure.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
-import { firstFew, shellWord } from "../../text/wording.ts";
+import { compareText, firstFew, operands } from "../../text/wording.ts";
 import type { LiveState } from "./live-state.ts";
 import type { Stall } from "./stall.ts";
 
@@ -26,7 +26,7 @@ export interface TaskReport {
 }
 
 function droppedStall({ root, roles }: Project, { task, role = "" }: Standing): Stall {
-  const [name, finish] = [shellWord(task.name), finishOf(task)];
+  const [name, finish] = [operands([task.name]), finishOf(task)];
   const path = statePath(root, "records");
   const message = finish
     ? `${task.name} was finished, but ${role} has not merged it, and has no mail left for it.`
@@ -50,24 +50,31 @@ function blockedStalls({ root }: Project, standings: Standing[]): Stall[] {
   return waiters.flatMap(({ task }) => {
     const id = task.waits?.after.find((other) => whyNeverDone(byId.get(other)));
     if (id === undefined) return [];
-    const name = shellWord(task.name);
+    const name = operands([task.name]);
     return {
       code: "task-blocked",
       task: task.name,
       path: statePath(root, "records"),
-      message: `${task.name} waits for ${byId.get(id)?.task.name ?? id}, which ${whyNeverDone(byId.get(id))}.`,
+      message: `${task.name} waits for ${byId.get(id)?.task.name ?? "a task"}, which ${whyNeverDone(byId.get(id))}.`,
       fix: `To send it anyway: swarmforge retry ${name}\nOr: swarmforge cancel ${name}`,
     };
   });
 }
 
-/** Tasks that were sent back, and whose commits have reached the root inside a later task's. */
+/** Each costs a few runs of git, and stays on the board until it is pruned. */
+const CANCELLED_LOOKED_AT = 3;
+
+/** Tasks that were sent back or cancelled, and whose commits have reached the root inside a later task's. */
 async function rideAlongs(context: Context, tasks: Tasks, standings: Standing[]): Promise<Stall[]> {
   const { root, pipeline } = context.project;
-  const suspects = standings.flatMap(({ task, state }) => {
-    const stretches = state === "done" || task.legs.length < 2 ? [] : returnedStretchesOf(task, pipeline);
+  const unready = standings.flatMap(({ task, state }) => {
+    const stretches = state === "done" || task.legs.length < 2 ? [] : unreadyStretchesOf(task, pipeline);
     return stretches.length > 0 ? { task, stretches } : [];
   });
+  const cancelled = unready
+    .filter(({ task }) => task.cancelled)
+    .sort((a, b) => compareText(a.task.cancelled?.at ?? "", b.task.cancelled?.at ?? ""));
+  const suspects = [...unready.filter(({ task }) => !task.cancelled), ...cancelled.slice(-CANCELLED_LOOKED_AT)];
   if (suspects.length === 0 || !gitFolderOf(root)) return [];
   const merged = await mergedAmong(
     context,
@@ -86,8 +93,10 @@ async function rideAlongs(context: Context, tasks: Tasks, standings: Standing[])
       code: "task-rode-along",
       task: task.name,
       path: statePath(root, "records"),
-      message: `${task.name} was sent back, but its commits have reached the root with a later task: ${firstFew(commits, 3)}.`,
-      fix: task.cancelled ? "Revert them there." : "Wait for its mended form, or revert them there.",
+      message: `${task.name} was ${task.cancelled ? "cancelled" : "sent back"}, but its commits have reached the root with a later task: ${firstFew(commits, 3)}.`,
+      fix: task.cancelled
+        ? `In the root: git revert --no-edit ${commits.join(" ")}`
+        : "Nothing, if the root can wait for its mended form.",
       idle: true,
     };
   });

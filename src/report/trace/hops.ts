@@ -50,7 +50,15 @@ const PROGRESS: MailState[] = [
   "in_process",
   "completed",
 ];
-const EXTRAS = ["approved", "rejected_at", "reject_comment", "released_at", "retried_at", "withdrawn_at"] as const;
+const EXTRAS = [
+  "approved",
+  "rejected_at",
+  "reject_comment",
+  "released_at",
+  "dropped_at",
+  "retried_at",
+  "withdrawn_at",
+] as const;
 
 function extrasOf(handoff: Handoff): Hop["extras"] {
   let extras: Hop["extras"];

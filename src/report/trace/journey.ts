@@ -94,7 +94,16 @@ export function journeyOf(hops: Hop[], links: Links, query: string): Hop[] {
     const parents = links.statedParents(hop);
     if (!parents.some(ofTask)) for (const parent of parents) before.add(parent);
   }
-  for (const hop of journey) for (const next of [...links.siblings(hop), ...links.children(hop)]) journey.add(next);
+  for (const hop of journey) {
+    const children = links.children(hop);
+    // What came of a batch is another task's, if it is a return of that one or this one went on by itself.
+    const isOthers = (child: Hop): boolean =>
+      child.keys.length > 0 &&
+      !ofTask(child) &&
+      (hop.keys.length > 1 || hop.place.isBatch) &&
+      (child.course === "return" || children.some(ofTask));
+    for (const next of [...links.siblings(hop), ...children.filter((child) => !isOthers(child))]) journey.add(next);
+  }
   const timed = [...before.union(journey)].map((hop) => ({ hop, at: createdAt(hop) }));
   return timed.sort((a, b) => a.at - b.at || compareText(a.hop.id, b.hop.id)).map(({ hop }) => hop);
 }

@@ -93,6 +93,7 @@ function eventsOf(hop: Hop, logged: Map<string, TraceEvent[]>): TraceEvent[] {
   if (extras.rejected_at)
     events.push({ at: extras.rejected_at, event: reason ? "rejected" : "restored", detail: reason });
   if (extras.released_at) events.push({ at: extras.released_at, event: "released" });
+  if (extras.dropped_at) events.push({ at: extras.dropped_at, event: "dropped" });
   if (extras.retried_at) events.push({ at: extras.retried_at, event: "retried" });
   if (extras.withdrawn_at) events.push({ at: extras.withdrawn_at, event: "withdrawn" });
   const time = ({ at }: TraceEvent): number => parseInstant(at) ?? Number.MAX_SAFE_INTEGER;

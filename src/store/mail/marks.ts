@@ -14,7 +14,7 @@ import { workOf } from "./work.ts";
 
 /**
  * `unseen`: claimed or restored, but not yet printed. `onward`: has the name of the git handoff that last handed it on.
- * `reminded`: `submit` has refused once for its uncommitted files. `start`: has the worker's HEAD at the claim.
+ * `reminded`: `submit` has refused once for its uncommitted files. `start`: has the worker's HEAD at the claim, and what it has merged since.
  */
 type Mark = "unseen" | "onward" | "reminded" | "start";
 
@@ -50,20 +50,19 @@ export function markOnward(work: Marked, gitHandoffName: string | undefined): vo
   bestEffort(() => inFolder(folderOf(path), () => disk.overwrite(path, gitHandoffName ?? "")));
 }
 
-function commitIn(path: string): string | undefined {
-  const text = readText(path);
-  return text && isCommitHash(text) ? text : undefined;
+function commitsIn(path: string): string[] {
+  return (readText(path) ?? "").split(",").filter(isCommitHash);
 }
 
 /** Needs no sync: without it, the commits' times tell which of them are a task's. */
-function noteCommit(path: string, commit: string): void {
-  bestEffort(() => inFolder(folderOf(path), () => disk.overwrite(path, commit)));
+function noteCommits(path: string, commits: string[]): void {
+  bestEffort(() => inFolder(folderOf(path), () => disk.overwrite(path, commits.join(","))));
 }
 
-export const startOf = (work: Marked): string | undefined => commitIn(markPath(work, "start"));
-export const markStart = (work: Marked, commit: string): void => noteCommit(markPath(work, "start"), commit);
-export const lastEndOf = (mailbox: Mailbox): string | undefined => commitIn(mailbox.lastCommit);
-export const markEnd = (mailbox: Mailbox, commit: string): void => noteCommit(mailbox.lastCommit, commit);
+export const startOf = (work: Marked): string[] => commitsIn(markPath(work, "start"));
+export const markStart = (work: Marked, commits: string[]): void => noteCommits(markPath(work, "start"), commits);
+export const lastEndOf = (mailbox: Mailbox): string[] => commitsIn(mailbox.lastCommit);
+export const markEnd = (mailbox: Mailbox, commit: string): void => noteCommits(mailbox.lastCommit, [commit]);
 
 export function wasReminded(work: Marked): boolean {
   return exists(markPath(work, "reminded"));
