@@ -1,6 +1,7 @@
 import type { Project } from "../project/project.ts";
 import { wakeSettingsOf } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
+import { isPool } from "../project/roles.ts";
 import type { WakeSettings } from "../protocol/formats/config-json.ts";
 import type { Reminder, WakeCause } from "../protocol/wake.ts";
 import { isAbsence, wakeCause } from "../protocol/wake.ts";
@@ -11,11 +12,14 @@ import { firstInOrder, waitingNames } from "../store/mail/inbox.ts";
 import type { Work } from "../store/mail/work.ts";
 import { currentWork } from "../store/mail/work.ts";
 import { exists } from "../system/fs/read.ts";
+import type { Share } from "./pool-mail.ts";
 
 export interface WakeNeed {
   cause: WakeCause;
   /** The work or the mail that the wake is about. While it stays where it is, the worker has not answered. */
   witness: string;
+  /** Needs with the same spell are one. It is the witness, unless other workers can take that. */
+  spell: string;
 }
 
 /** Looks at one worker again and again, without listing what cannot have changed the answer. */
@@ -25,6 +29,8 @@ export class WakeNeeds {
   private owed: Reminder | undefined;
   private pid: number | undefined;
   private firstWaiting: string | undefined;
+  /** In a pool, the mail that it is to be woken for. */
+  share: Share | undefined;
 
   constructor(worker: Worker, atStart: boolean) {
     this.workPath = currentWork(worker)[0]?.path;
@@ -33,7 +39,9 @@ export class WakeNeeds {
 
   look(project: Project, worker: Worker, agent: AgentRecord | undefined): WakeNeed | undefined {
     const [work] = currentWork(worker);
-    if (!this.firstWaiting || !exists(this.firstWaiting))
+    if (isPool(worker.role))
+      this.firstWaiting = this.share && exists(this.share.witness) ? this.share.witness : undefined;
+    else if (!this.firstWaiting || !exists(this.firstWaiting))
       this.firstWaiting = firstInOrder(worker.role, waitingNames(worker.role))?.path;
     const reminder = this.reminder(work, agent, wakeSettingsOf(project, worker));
     const witness = work?.path ?? this.firstWaiting;
@@ -47,7 +55,7 @@ export class WakeNeeds {
       (current) => hasMail && hasForwarded(project, worker, current),
     );
     const cause = wakeCause(facts, reminder);
-    return cause && { cause, witness };
+    return cause && { cause, witness, spell: (cause === "mail" && this.share?.spell) || witness };
   }
 
   /** Any wake reminds the agent of its work. After a limit, only its going on shows that the wake was of use. */

@@ -38,6 +38,8 @@ export class AgentWatch {
   /** When an agent's process first appeared, where that was seen. */
   private readonly startedAt = new Map<string, number>();
 
+  hasLooked = false;
+
   /** `records` are updated in place. Only the daemon `tags` panes, as other commands change nothing. */
   constructor(
     readonly records: Record<string, AgentRecord>,
@@ -45,6 +47,12 @@ export class AgentWatch {
   ) {}
 
   async look(context: Context, workers: Worker[]): Promise<Sighting[]> {
+    const sightings = await this.sight(context, workers);
+    this.hasLooked ||= workers.length === context.project.workers.length;
+    return sightings;
+  }
+
+  private async sight(context: Context, workers: Worker[]): Promise<Sighting[]> {
     const { project, env } = context;
     const socket = bestEffort(() => tmuxSocketOf(project));
     if (!socket) return workers.map((worker) => this.missing(project, worker, NO_SOCKET, false));

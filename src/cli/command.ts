@@ -1,7 +1,7 @@
 import type { Caller } from "../project/discovery.ts";
 
 /** The names that completions offer for a value. */
-export const OFFERS = ["roles", "tasks"] as const;
+export const OFFERS = ["roles", "workers", "tasks"] as const;
 export type Offers = (typeof OFFERS)[number];
 
 export interface Flag {
@@ -20,8 +20,8 @@ export const COMMON_FLAGS = {
   role: {
     type: "string",
     valueHint: "NAME",
-    offers: "roles",
-    description: "The role; by default SWARMFORGE_ROLE, else this worktree's",
+    offers: "workers",
+    description: "The role or worker; by default SWARMFORGE_ROLE, else this worktree's",
   },
   json: { type: "boolean", description: "Print one JSON document, errors included" },
 } as const satisfies Record<string, Flag>;

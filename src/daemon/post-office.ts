@@ -9,6 +9,7 @@ import type { Echo } from "./log.ts";
 import { DaemonLog } from "./log.ts";
 import { Archiver } from "./services/archiver.ts";
 import { Courier } from "./services/courier.ts";
+import { Reassigner } from "./services/reassigner.ts";
 import { Waker } from "./services/waker.ts";
 
 /** The services that the daemon and `--once` share. */
@@ -19,6 +20,7 @@ export interface PostOffice {
   courier: Courier;
   waker: Waker;
   archiver: Archiver;
+  reassigner: Reassigner;
 }
 
 export async function openPostOffice(initial: Context, echo: Echo | undefined): Promise<PostOffice> {
@@ -33,5 +35,5 @@ export async function openPostOffice(initial: Context, echo: Echo | undefined): 
   };
   // Only tidying: the courier reports a lock that cannot be had.
   await withQueue(root, sweep, { patienceMs: 1000 }).catch(() => {});
-  return { context, log, watch, courier, waker, archiver };
+  return { context, log, watch, courier, waker, archiver, reassigner: new Reassigner(context, log, watch, waker) };
 }

@@ -27,7 +27,7 @@ export async function runDaemon({ project, env, signal }: Context, echo: Echo | 
   for (const name of ["stop", "otherStop"] as const) discard(statePath(root, name));
 
   const office = await openPostOffice({ project, env, signal: stop.signal }, echo);
-  const { context, log, watch, courier, waker, archiver } = office;
+  const { context, log, watch, courier, waker, archiver, reassigner } = office;
   const report = (): DaemonReport => ({
     wakes: waker.records,
     agents: watch.records,
@@ -38,7 +38,7 @@ export async function runDaemon({ project, env, signal }: Context, echo: Echo | 
   const alerter: Alerter = new Alerter(context, log, waker, report, readDaemonReport(root).alerted);
   const presence = new Presence(root, lock, report, stop);
   const supervisor = new Supervisor(context, log, watch.records);
-  const lookout = new Lookout(context, log, watch, [waker, supervisor, presence]);
+  const lookout = new Lookout(context, log, watch, [waker, reassigner, supervisor, presence]);
   log.afterFlush = () => [presence, alerter].forEach(({ bell }) => void bell.ring());
   // The courier is watching before the pid file says that the daemon is ready.
   const services: Service[] = [
@@ -50,6 +50,7 @@ export async function runDaemon({ project, env, signal }: Context, echo: Echo | 
     supervisor,
     alerter,
     archiver,
+    reassigner,
     new TaskKeeper(context, log),
   ];
 

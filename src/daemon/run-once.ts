@@ -1,11 +1,13 @@
 import { refuseUpstreamDaemon } from "../launch/daemon/sole-daemon.ts";
 import type { Context } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
+import { isPool } from "../project/roles.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { sleep, uptime } from "../system/clock.ts";
 import { errorMessage, Failure } from "../system/failure.ts";
 import { makeFolder } from "../system/fs/durable.ts";
+import { exists } from "../system/fs/read.ts";
 import type { Echo } from "./log.ts";
 import { openPostOffice } from "./post-office.ts";
 import { Guard } from "./services/guard.ts";
@@ -19,7 +21,7 @@ export async function runOnce(context: Context, echo: Echo | undefined): Promise
   const { project } = context;
   await refuseUpstreamDaemon(project.root);
   makeFolder(statePath(project.root, "daemon"));
-  const { log, courier, waker, archiver } = await openPostOffice(context, echo);
+  const { log, watch, courier, waker, archiver, reassigner } = await openPostOffice(context, echo);
   try {
     new Guard(() => context).turn();
   } catch (error) {
@@ -45,7 +47,13 @@ export async function runOnce(context: Context, echo: Echo | undefined): Promise
   const present = new Set(scanOutboxes(project.mailboxes).offers.map(({ path }) => path));
   await untilStill(() => courier.drain((path) => present.has(path)));
   // A running daemon does the waking, and each role must get one wake, not two.
-  if (!isOurDaemonRunning(project.root)) waker.turn();
+  if (!isOurDaemonRunning(project.root)) {
+    // There is only this one turn, so whom to wake in a pool must be known before it.
+    if (project.roles.some(isPool) && exists(statePath(project.root, "socket")))
+      await watch.look(context, project.workers);
+    await reassigner.turn();
+    waker.turn();
+  }
   await Promise.all([waker.finish(), archiver.finish()]);
   log.flush();
   const troubles = log.troubles();

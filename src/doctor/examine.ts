@@ -63,10 +63,10 @@ async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Exa
   const ofTasks = (await readTaskReport(context, live, true)).stalls.filter(
     ({ code }) => code !== "unreadable" || !isExplained,
   );
-  const stalls = [...findStalls(live), ...ofTasks].map(({ code, role, path, message, fix, idle }) =>
+  const stalls = [...findStalls(live), ...ofTasks].map(({ code, role, worker, path, message, fix, idle }) =>
     finding(code, path, message, {
       fix,
-      worker: findNamed(project.workers, role),
+      worker: findNamed(project.workers, worker ?? role),
       ...(idle ? { severity: "info" } : {}),
     }),
   );

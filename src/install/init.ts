@@ -1,13 +1,17 @@
 import { resolve } from "@std/path";
+import type { Context } from "../project/context.ts";
 import { checkoutAround } from "../project/discovery.ts";
 import { CONF_PATH, isUpstreamProject, rolePromptPath, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import { loadWritableProject, readConfig, refuseOtherProtocol } from "../project/project.ts";
-import { branchOf, livesInRoot, renderRoles } from "../protocol/formats/roles-tsv.ts";
+import { assembleProject, loadWritableProject, readConfig, refuseOtherProtocol } from "../project/project.ts";
+import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
+import { branchOf, livesInRoot, renderRoles, roleOf } from "../protocol/formats/roles-tsv.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
+import { openStintsOf } from "../queue/tasks/stint.ts";
+import { unfinishedEntries } from "../store/journal/journal.ts";
 import { withQueue } from "../store/locks.ts";
 import { makeScreensPrivate, shieldFromGit } from "../store/shield.ts";
-import { Failure } from "../system/failure.ts";
+import { bestEffort, Failure } from "../system/failure.ts";
 import { makeFolder, writeDurably } from "../system/fs/durable.ts";
 import { exists, realPath } from "../system/fs/read.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
@@ -15,9 +19,12 @@ import type { Checkout } from "../system/git/run.ts";
 import { askGit, tryGit } from "../system/git/run.ts";
 import { findProgram } from "../system/programs.ts";
 import { hasControlCharacter, quoted } from "../text/wording.ts";
+import { changeRoles, leavingWorkers } from "./change-roles.ts";
+import { dismiss } from "./dismiss.ts";
 import { planRoles } from "./plan-roles.ts";
 import { excludeState, recordSettings } from "./settings.ts";
 import { runSetups, setupDuePath } from "./setup-script.ts";
+import { linkedWorkers } from "./unsaved-work.ts";
 import { addWorktree, mergeFolders, strandedMailboxOf } from "./worktree.ts";
 
 export interface InitOptions {
@@ -27,6 +34,8 @@ export interface InitOptions {
   /** An absolute path. */
   tmuxSocket?: string;
   profile?: ProfileName;
+  /** Called before these workers' work is taken from them. */
+  endAgents?: (context: Context, names: string[]) => Promise<unknown>;
 }
 
 export interface Initialised {
@@ -38,7 +47,7 @@ export interface Initialised {
 
 export function existingProject({ folder: root, env }: Checkout): Project | undefined {
   refuseOtherProtocol(root);
-  return exists(statePath(root, "roles")) ? loadWritableProject(root, env) : undefined;
+  return exists(statePath(root, "roles")) ? loadWritableProject(root, env, true) : undefined;
 }
 
 /** Roles need worktrees of the repository that the root is the top of. Outside any repository they do without. */
@@ -67,6 +76,26 @@ Keep your changes small, check that they work, and commit them with a message th
 `;
 }
 
+/** Gives notices. */
+async function applyTable(context: Context, rows: RoleRow[], { endAgents }: InitOptions): Promise<string[]> {
+  const { project: existing, env } = context;
+  const next = assembleProject(existing.root, rows, existing.config, env);
+  const leaving = leavingWorkers(existing, next);
+  if (leaving.length > 0)
+    await endAgents?.(
+      context,
+      leaving.map(({ name }) => name),
+    );
+  const stints = new Map(leaving.flatMap((worker) => [...(bestEffort(() => openStintsOf(context, worker)) ?? [])]));
+  await withQueue(existing.root, () => changeRoles(existing, next, stints), context);
+
+  const notices: string[] = [];
+  for (const worker of linkedWorkers({ ...existing, workers: leaving }))
+    if (!next.workers.some(({ worktree }) => worktree === worker.worktree))
+      notices.push(...(await dismiss(context, worker)));
+  return notices;
+}
+
 /** Makes whatever is missing of a project, and leaves the rest as it is. */
 export async function init(checkout: Checkout, options: InitOptions): Promise<Initialised> {
   const { folder: root, env } = checkout;
@@ -74,6 +103,8 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<In
     const message = `The folder's path holds a tab or a line break, which roles.tsv cannot: ${quoted(root)}`;
     throw new Failure("usage", "bad-roles", message);
   }
+  // A change of roles that was stopped half way is finished first, as all that follows goes by the table.
+  if (unfinishedEntries(root).length > 0) await withQueue(root, () => {});
   const existing = existingProject(checkout);
   const { rows, conf, notices } = planRoles(checkout, existing, options.roles, options.agent);
 
@@ -93,7 +124,8 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<In
   }
 
   // An upstream project's roles have prompts of their own, and a missing one is a mistake that a starter would hide.
-  const prompted = isUpstreamProject(root) && options.roles.length === 0 ? [] : rows.map(({ name }) => name);
+  const prompted =
+    isUpstreamProject(root) && options.roles.length === 0 ? [] : [...new Set(rows.map(({ name }) => roleOf(name)))];
   const files = prompted
     .map((name) => ({ path: rolePromptPath(name), text: starterPrompt(name) }))
     .filter(({ path }) => !exists(`${root}/${path}`));
@@ -102,10 +134,11 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<In
   if (options.tmuxSocket) writeDurably(statePath(root, "socket"), `${options.tmuxSocket}\n`);
   if (options.profile) recordSettings(root, { profile: options.profile });
   // Upstream's rule lets a handoff to two recipients through.
-  const isGated = !existing && !isUpstreamProject(root) && rows.some(({ name }) => name === "specifier");
+  const isGated = !existing && !isUpstreamProject(root) && rows.some(({ name }) => roleOf(name) === "specifier");
   if (isGated && !readConfig(root).config.approval) recordSettings(root, { approval: { after: ["specifier"] } });
-  if (renderRoles(rows) !== renderRoles(existing?.rows ?? []))
-    writeDurably(statePath(root, "roles"), renderRoles(rows));
+  if (!existing) writeDurably(statePath(root, "roles"), renderRoles(rows));
+  else if (renderRoles(rows) !== renderRoles(existing.rows))
+    notices.push(...(await applyTable({ project: existing, env }, rows, options)));
 
   const project = loadWritableProject(root, env);
   for (const mailbox of project.mailboxes) {

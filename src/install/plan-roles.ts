@@ -1,21 +1,20 @@
 // Which roles a project is to have: from `init`'s arguments, the conf and the table as they stand.
 
 import { KNOWN_AGENTS } from "../agents/adapters.ts";
-import { CONF_PATH } from "../project/layout.ts";
+import { CONF_PATH, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import { refuseProblems } from "../project/project.ts";
+import { assembleProject, readConfig, refuseProblems } from "../project/project.ts";
+import { gateProblems } from "../protocol/formats/config-json.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
-import { livesInRoot, roleListProblems } from "../protocol/formats/roles-tsv.ts";
+import { leadRowOf, livesInRoot, ROLE_LIMIT, roleListProblems, roleOf } from "../protocol/formats/roles-tsv.ts";
 import type { Conf } from "../protocol/formats/swarmforge-conf.ts";
 import { confWithRoles, newRow, parseConf } from "../protocol/formats/swarmforge-conf.ts";
-import { waitingNames } from "../store/mail/inbox.ts";
-import { scanOutboxes } from "../store/mail/outboxes.ts";
-import { currentWork } from "../store/mail/work.ts";
 import { Failure } from "../system/failure.ts";
 import { readText } from "../system/fs/read.ts";
 import type { Checkout } from "../system/git/run.ts";
 import { findProgram } from "../system/programs.ts";
 import { quoted } from "../text/wording.ts";
+import { refuseStranding } from "./change-roles.ts";
 
 export interface RolePlan {
   rows: RoleRow[];
@@ -25,6 +24,8 @@ export interface RolePlan {
 }
 
 const usage = (message: string): Failure => new Failure("usage", "bad-roles", message);
+
+const rolesIn = (rows: RoleRow[]): Set<string> => new Set(rows.map(({ name }) => roleOf(name)));
 
 export function readConf(root: string): (Conf & { text: string }) | undefined {
   const text = readText(`${root}/${CONF_PATH}`);
@@ -49,19 +50,25 @@ export function planRoles(
     );
 
   const stated = conf ? conf.rows.map((row) => withTable(row, table)) : table;
-  const known = [...stated, ...table.filter(({ name }) => !stated.some((row) => row.name === name))];
+  const known = [...stated, ...table.filter(({ name }) => !stated.some((row) => roleOf(row.name) === roleOf(name)))];
   const named = specs.length > 0 ? rowsFromSpecs(root, specs, known) : stated;
   // Where roles are added, the agent is meant for them. Otherwise it is meant for all.
   const isAdding = named.some((row) => row.agent === "");
   const usual = agent ?? KNOWN_AGENTS.find((name) => findProgram(name, checkout.env, root)) ?? "claude";
-  const rows = named.map((row) => ({ ...row, agent: (isAdding ? row.agent : agent) || row.agent || usual }));
-  if (existing) refuseStranding(existing, rows);
-  const omitted = stated.flatMap(({ name }) => (rows.some((row) => row.name === name) ? [] : name));
+  const colleagues = (row: RoleRow): string | undefined =>
+    named.find((other) => other.agent && roleOf(other.name) === roleOf(row.name))?.agent;
+  const rows = named.map((row) => ({
+    ...row,
+    agent: (isAdding ? row.agent : agent) || row.agent || (agent ?? colleagues(row) ?? usual),
+  }));
+  const omitted = [...rolesIn(stated).difference(rolesIn(rows))];
   if (omitted.length > 0) {
     const message = `This would drop ${omitted.join(", ")} from ${CONF_PATH}. Name every role, or edit that file and run: swarmforge init`;
     throw new Failure("refused", "roles-differ", message);
   }
 
+  if (existing) refuseStranding(existing, assembleProject(root, rows, existing.config, checkout.env));
+  refuseProblems(statePath(root, "config"), gateProblems(readConfig(root).config, rows));
   const notices = (conf?.doubts ?? []).map(({ line, message }) => `${CONF_PATH}${line ? `:${line}` : ""}: ${message}`);
   const text =
     conf && specs.length === 0 && agent === undefined ? conf.text : confWithRoles(conf?.text, conf?.rows ?? [], rows);
@@ -79,21 +86,42 @@ function withTable(row: RoleRow, table: RoleRow[]): RoleRow {
   return { ...(known ?? row), agent: row.agent, mode: row.mode, propagation };
 }
 
-/** Roles that exist keep their rows, but for a mode that is spelled out. New ones have no agent yet. */
+/** Roles that exist keep their rows, but for a mode or a number of workers that is spelled out. New rows have no agent yet. */
 function rowsFromSpecs(root: string, specs: string[], existing: RoleRow[]): RoleRow[] {
   const hasMaster = existing.some(
-    ({ name, worktreeName }) => worktreeName === "master" && specs.some((spec) => spec.split(":")[0] === name),
+    ({ name, worktreeName }) => worktreeName === "master" && specs.some((spec) => spec.split(":")[0] === roleOf(name)),
   );
-  const rows = specs.map((spec, index): RoleRow => {
-    const [, name = "", count = "1", mode] = /^([^:]*)(?::(\d+))?(?::(task|batch))?$/.exec(spec) ?? [];
-    if (name === "") throw usage(`Write a role as NAME or NAME:batch; got ${quoted(spec)}.`);
-    if (Number(count) !== 1) throw usage(`A role has exactly one worker in this version; got ${quoted(spec)}.`);
-    const known = existing.find((row) => row.name === name);
-    if (known) return { ...known, mode: mode ?? known.mode };
-    // As worktree names these two mean the root.
-    const own = livesInRoot({ worktreeName: name }) ? `${name}-role` : name;
-    const row = newRow(root, name, index === 0 && !hasMaster ? "master" : own, "", mode ?? "task");
-    return { ...row, propagation: existing[0]?.propagation && "forward-only" };
+  const rows = specs.flatMap((spec, index) => {
+    const [, role = "", count, typedMode] = /^([^:@]*)(?::(\d+))?(?::(task|batch))?$/.exec(spec) ?? [];
+    if (role === "")
+      throw usage(`Write a role as NAME, NAME:3 for three workers, or either with :batch; got ${quoted(spec)}.`);
+    const known = existing.filter(({ name }) => roleOf(name) === role);
+    const wanted = count === undefined ? known.length || 1 : Number(count);
+    if (wanted < 1 || wanted > ROLE_LIMIT) throw usage(`A role has 1 to ${ROLE_LIMIT} workers; got ${quoted(spec)}.`);
+    const lead = known.length > 0 ? leadRowOf(known) : undefined;
+    const [mode, propagation] = [
+      typedMode ?? lead?.mode ?? "task",
+      lead?.propagation ?? (existing[0]?.propagation && "forward-only"),
+    ];
+    // The one that has the queue goes last.
+    const kept = known
+      .toSorted((a, b) => Number(b === lead || livesInRoot(b)) - Number(a === lead || livesInRoot(a)))
+      .slice(0, wanted);
+    const own = known.filter((row) => kept.includes(row)).map((row): RoleRow => ({ ...row, mode }));
+    for (let number = lead ? 2 : 1; own.length < wanted; number++) {
+      const name = number === 1 ? role : `${role}@${number}`;
+      if (
+        existing.some((row) => (row.name === name && known.includes(row)) || (number > 1 && row.worktreeName === name))
+      )
+        continue;
+      // As worktree names these two mean the root.
+      const folder = livesInRoot({ worktreeName: name }) ? `${name}-role` : name;
+      own.push({
+        ...newRow(root, name, number === 1 && index === 0 && !hasMaster ? "master" : folder, "", mode),
+        propagation,
+      });
+    }
+    return own;
   });
   const [problem] = roleListProblems(rows);
   if (problem) throw usage(`Cannot use these roles: ${problem.message}`);
@@ -101,19 +129,4 @@ function rowsFromSpecs(root: string, specs: string[], existing: RoleRow[]): Role
   if (rows.some(({ agent }) => agent === "") && new Set(folders).size < folders.length)
     throw usage("Two roles would get worktrees whose names differ at most in letter case. Rename one.");
   return rows;
-}
-
-function refuseStranding(existing: Project, rows: RoleRow[]): void {
-  const stranded = existing.roles.filter((role) => {
-    const [row, former] = [rows, existing.rows].map((table) => table.find(({ name }) => name === role.name));
-    const live = (): unknown[][] => [
-      waitingNames(role),
-      role.workers.flatMap(currentWork),
-      scanOutboxes([role.mailbox]).offers,
-    ];
-    return !row || (row.path !== former?.path && live().some((mail) => mail.length > 0));
-  });
-  if (stranded.length === 0) return;
-  const message = `This would drop or move ${stranded.map(({ name }) => name).join(", ")} and strand their mail. Keep those roles as they are, or edit both ${CONF_PATH} and .swarmforge/roles.tsv.`;
-  throw new Failure("refused", "roles-differ", message);
 }

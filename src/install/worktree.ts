@@ -46,6 +46,12 @@ export async function forgetWorktree(root: Checkout, folder: string): Promise<st
   return notices;
 }
 
+/** With all that is in it, which the caller has checked. Gives notices. */
+export function removeWorktree(root: Checkout, folder: string): Promise<string[]> {
+  rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  return forgetWorktree(root, folder);
+}
+
 async function checkOut(root: Checkout, folder: string, branch: string): Promise<void> {
   // An existing branch keeps its commits.
   const target = hasBranch(root, branch) ? [folder, branch] : ["--no-track", "-b", branch, folder, "HEAD"];

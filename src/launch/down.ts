@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { dirname } from "@std/path";
 import { workerNamed } from "../project/acting-worker.ts";
 import type { Context } from "../project/context.ts";
@@ -32,14 +33,7 @@ export async function down(context: Context, names: string[], remove: boolean): 
 
   const server = { socket: tmuxSocketOf(project) ?? "", env };
   const result = await withLaunchLock(root, async (): Promise<Down> => {
-    const launched = chosen.flatMap((name) => {
-      const from = Desk.of(root, name).launchedFrom(root);
-      return from === undefined ? [] : { name, from };
-    });
-    const wasUp = launched.flatMap(({ name, from }) => (Desk.of(root, name).launch(from)?.isUp ? name : []));
-    const listed = await listPanes(server);
-    const panes = Array.isArray(listed) ? listed : [];
-    await Promise.all(launched.map((agent) => takeDown(server, panes, root, agent)));
+    const { launched, wasUp } = await takeAllDown(server, root, chosen);
     if (names.length > 0) return { ended: wasUp, daemon_stopped: false, removed: [] };
 
     const { stopped } = await stopDaemon(root);
@@ -53,6 +47,27 @@ export async function down(context: Context, names: string[], remove: boolean): 
   });
   // The agents may have written more before they ended.
   return remove ? { ...result, removed: await removeProject(context) } : result;
+}
+
+async function takeAllDown(
+  server: Server,
+  root: string,
+  names: string[],
+): Promise<{ launched: { name: string; from: string }[]; wasUp: string[] }> {
+  const launched = names.flatMap((name) => {
+    const from = Desk.of(root, name).launchedFrom(root);
+    return from === undefined ? [] : { name, from };
+  });
+  const wasUp = launched.flatMap(({ name, from }) => (Desk.of(root, name).launch(from)?.isUp ? name : []));
+  const listed = launched.length > 0 ? await listPanes(server) : [];
+  await Promise.all(launched.map((agent) => takeDown(server, Array.isArray(listed) ? listed : [], root, agent)));
+  return { launched, wasUp };
+}
+
+/** For workers that are being removed. Call under the launch lock. */
+export async function dismissAgents({ project, env }: Context, names: string[]): Promise<void> {
+  await takeAllDown({ socket: tmuxSocketOf(project) ?? "", env }, project.root, names);
+  for (const name of names) rmSync(Desk.of(project.root, name).folder, { recursive: true, force: true });
 }
 
 async function takeDown(

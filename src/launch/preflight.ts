@@ -9,7 +9,7 @@ import { CONF_PATH, CONSTITUTION_PATH, isUpstreamProject, rolePromptPath } from 
 import type { Project } from "../project/project.ts";
 import { tmuxSocketOf } from "../project/project.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
-import { findNamed } from "../protocol/formats/roles-tsv.ts";
+import { findNamed, roleOf } from "../protocol/formats/roles-tsv.ts";
 import type { Conf, ConfRow } from "../protocol/formats/swarmforge-conf.ts";
 import { upstreamDaemonPid } from "../store/daemon-state.ts";
 import { Desk } from "../store/desk.ts";
@@ -109,7 +109,9 @@ export async function preflight(checkout: Checkout, names: string[]): Promise<Co
     ...gitProblems(checkout),
     ...agentProblems(checkout, rows),
     ...(isUpstream ? promptProblems(root, CONSTITUTION_PATH, remedy) : []),
-    ...rows.flatMap(({ name }) => promptProblems(root, rolePromptPath(name), remedy)),
+    ...[...new Set(rows.map(({ name }) => roleOf(name)))].flatMap((role) =>
+      promptProblems(root, rolePromptPath(role), remedy),
+    ),
     ...(existing ? await rivalProblems({ project: existing, env: checkout.env }) : []),
   );
   if (problems.length === 0) return rows;

@@ -6,14 +6,14 @@ import type { Worker } from "../project/roles.ts";
 import { exists, readText } from "../system/fs/read.ts";
 import { linesToText } from "../text/lines.ts";
 
-function protocolLines(project: Project, { role }: Worker): string[] {
+function protocolLines(project: Project, { name, role }: Worker): string[] {
   const { root, roles, pipeline } = project;
   // Beside upstream's scripts, claim prints what they print.
   const steps = isUpstreamProject(root)
     ? `First run any merge_and_process line of the PAYLOAD. Do your part, commit, and run \`swarmforge submit --to ${pipeline.next(role).name} --task TASK_NAME\`, unless the work has no TASK_NAME or comes back finished. Then run \`swarmforge complete\`, unless submit has printed COMPLETED.`
     : "Run each FIRST: command, do your part, commit, then run each THEN: command. Stop at a refusal or AUDIT_REQUIRED, and do what it says.";
   return [
-    `You are ${role.name} in a pipeline of agents: ${roles.map(({ name }) => name).join(", then ")}. This prompt is "your role and constitution".`,
+    `You are ${name}${name === role.name ? "" : `, one ${role.name} of several,`} in a pipeline of agents: ${roles.map((own) => own.name).join(", then ")}. This prompt is "your role and constitution".`,
     "When you are told of mail, or see MAIL_WAITING, run `swarmforge claim` in this folder. TASK: or BATCH:, from any command, is your work. At NO_TASK, stop.",
     `${steps} Run each command by itself, as it stands.`,
     ...(role === pipeline.first

@@ -2,7 +2,8 @@
 
 import { rmSync } from "node:fs";
 import { relative } from "@std/path";
-import { forgetWorktree } from "../install/worktree.ts";
+import { branchesOf, linkedWorkers, unsavedWork } from "../install/unsaved-work.ts";
+import { removeWorktree } from "../install/worktree.ts";
 import type { Context } from "../project/context.ts";
 import { rootCheckout } from "../project/context.ts";
 import { launchFolder, statePath } from "../project/layout.ts";
@@ -14,10 +15,8 @@ import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { Failure } from "../system/failure.ts";
 import { removeDurably } from "../system/fs/durable.ts";
 import { exists, listNames } from "../system/fs/read.ts";
-import { gitFolderOf } from "../system/git/layout.ts";
 import { changeOrFail } from "../system/git/run.ts";
 import { oneLine } from "../text/wording.ts";
-import { branchesOf, linkedWorkers, unsavedWork } from "./unsaved-work.ts";
 
 const SHOWN = 10;
 
@@ -50,12 +49,7 @@ export async function removeProject(context: Context): Promise<string[]> {
   refuseLoss(context);
   const change = (args: string[]): Promise<void> => changeOrFail(rootCheckout(context), args);
   const [worktrees, branches] = [linkedWorkers(project).map(({ worktree }) => worktree), branchesOf(context)];
-  for (const worktree of worktrees) {
-    // Twice, as it is locked. What it has was checked above.
-    if (gitFolderOf(worktree)) await change(["worktree", "remove", "--force", "--force", worktree]);
-    else rmSync(worktree, { recursive: true, force: true });
-    await forgetWorktree(rootCheckout(context), worktree);
-  }
+  for (const worktree of worktrees) await removeWorktree(rootCheckout(context), worktree);
   const names = branches.map((ref) => ref.slice("refs/heads/".length));
   for (const name of names) await change(["branch", "-D", name]);
 

@@ -24,6 +24,7 @@ import { lastWords, launchedPane, startAgent, withLaunchLock } from "./agent-pro
 import { changesSinceLastUp, commandOf, recordSetup } from "./changes.ts";
 import { detachDaemon } from "./daemon/detach.ts";
 import { stopDaemon } from "./daemon/stop-daemon.ts";
+import { dismissAgents } from "./down.ts";
 import { furnishDesk, writeBin } from "./furnish-desk.ts";
 import { preflight } from "./preflight.ts";
 import { ensureServer, environmentToHandOver, handOverEnvironment, privateSocket } from "./server.ts";
@@ -59,7 +60,10 @@ export async function up(caller: Checkout, names: string[], showChange: (text: s
   const server = { socket: privateSocket(root, env), env };
 
   const { context, started, notices, daemon } = await withLaunchLock(root, async () => {
-    const { project, notices } = await init({ folder: root, env }, { roles: [], tmuxSocket: server.socket });
+    const { project, notices } = await init(
+      { folder: root, env },
+      { roles: [], tmuxSocket: server.socket, endAgents: dismissAgents },
+    );
     const context = { project, env };
     recordSetup(root);
     writeBin(root);

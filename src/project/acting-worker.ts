@@ -1,4 +1,4 @@
-import { findNamed } from "../protocol/formats/roles-tsv.ts";
+import { findNamed, roleOf } from "../protocol/formats/roles-tsv.ts";
 import { Failure } from "../system/failure.ts";
 import { realPath } from "../system/fs/read.ts";
 import { didYouMean } from "../text/spelling.ts";
@@ -6,14 +6,23 @@ import { oneLine, shellWord } from "../text/wording.ts";
 import type { Caller } from "./discovery.ts";
 import { selfAndAncestors } from "./discovery.ts";
 import type { Project } from "./project.ts";
-import type { Worker } from "./roles.ts";
+import type { Role, Worker } from "./roles.ts";
 
 export function workerNamed({ workers }: Project, name: string): Worker {
   const worker = findNamed(workers, name.trim());
   if (worker) return worker;
   const names = workers.map((known) => known.name);
-  const advice = didYouMean(name, names) || ` Roles: ${names.join(", ")}.`;
+  const pool = names.filter((known) => roleOf(known) === name.trim());
+  const advice =
+    pool.length > 0
+      ? ` Name one of its workers: ${pool.join(", ")}.`
+      : didYouMean(name, names) || ` Roles: ${names.join(", ")}.`;
   throw new Failure("environment", "unknown-role", `Unknown role: ${oneLine(name)}.${advice}`);
+}
+
+/** By its own name, or one of its workers'. */
+export function roleNamed(project: Project, name: string): Role {
+  return findNamed(project.roles, name.trim()) ?? workerNamed(project, name).role;
 }
 
 function ownersOf(folder: string, workers: Worker[], pathOf: (worker: Worker) => string): Worker[] {
@@ -36,12 +45,17 @@ function confirmed(named: Worker, owners: Worker[], root: string): Worker {
   );
 }
 
-/** `--role`, else SWARMFORGE_ROLE, else the one worker that owns the worktree around the caller's folder. */
+/**
+ * `--role`, else SWARMFORGE_ROLE, else the one worker that owns the worktree around the caller's folder. In the
+ * worktree of one of a role's workers, the role's name means that worker.
+ */
 export function actingWorker(project: Project, { role, env, folder }: Caller): Worker {
-  if (role) return workerNamed(project, role);
   let owners = ownersOf(folder, project.workers, ({ worktree }) => worktree);
   if (owners.length === 0) owners = ownersOf(folder, project.workers, ({ worktree }) => realPath(worktree));
   const inherited = env.SWARMFORGE_ROLE?.trim();
+  const resident = owners.find((owner) => owner.role === findNamed(project.roles, role?.trim() || inherited));
+  if (resident) return resident;
+  if (role) return workerNamed(project, role);
   if (inherited) return confirmed(workerNamed(project, inherited), owners, project.root);
   if (owners[0] && owners.length === 1) return owners[0];
   const cause = owners.length > 0 ? "Several roles share this worktree" : "No role owns this folder";

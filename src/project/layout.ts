@@ -30,6 +30,7 @@ const PROJECT_FILES = {
   sessions: "/sessions",
   installed: "/installed",
   mailboxes: "/mailboxes",
+  removed: "/removed",
 } as const;
 
 /** A path under the root's `.swarmforge`. */

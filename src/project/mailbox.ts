@@ -64,6 +64,8 @@ export function innerPlace(place: Place, name: string): Place | undefined {
 /** The folders under one worktree's `.swarmforge/handoffs`. Workers that share a worktree share it. */
 export class Mailbox {
   readonly top: string;
+  /** Where its role's queue, history and counter are. A pool's other mailboxes have only their worker's current work. */
+  home: Mailbox = this;
 
   constructor(readonly worktree: string) {
     this.top = `${worktree}/.swarmforge/handoffs`;
@@ -83,7 +85,9 @@ export class Mailbox {
 
   /** What upstream's launcher makes in every worktree. */
   get standardFolders(): string[] {
-    const names = mailFolders(({ isStandard }) => isStandard);
+    const names = mailFolders(
+      ({ isStandard, state }) => isStandard && (this.home === this || state === "in_process" || state === "queued"),
+    );
     return names.flatMap((name) => [this.folder(name), ...(name === "outbox" ? [this.folder("outbox/tmp")] : [])]);
   }
 
@@ -104,6 +108,11 @@ export class Mailbox {
   get sequenceLock(): string {
     return `${this.top}/sequence.lock`;
   }
+}
+
+/** Where the history of a role that was removed is kept. */
+export function removedMailbox(root: string, role: string): Mailbox {
+  return new Mailbox(`${statePath(root, "removed")}/${role}`);
 }
 
 /** What lying in that folder means, whether or not it is still there. */

@@ -1,4 +1,5 @@
 import type { Role } from "./roles.ts";
+import { isRootWorker } from "./roles.ts";
 
 /** The order of the roles, and what follows from it. */
 export class Pipeline {
@@ -15,7 +16,7 @@ export class Pipeline {
 
   /** The roles that work on the root's own branch, where tasks start. Forks of upstream may have none, or several. */
   get masters(): Role[] {
-    return this.roles.filter(({ workers }) => workers.some(({ worktreeName }) => worktreeName === "master"));
+    return this.roles.filter(({ workers }) => workers.some(isRootWorker));
   }
 
   get master(): Role | undefined {

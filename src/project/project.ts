@@ -20,6 +20,8 @@ export interface Project {
   root: string;
   /** roles.tsv as it was read. */
   rows: RoleRow[];
+  /** Its text then, by which a command learns that the roles have changed under it. */
+  table?: string;
   roles: Role[];
   workers: Worker[];
   pipeline: Pipeline;
@@ -38,8 +40,9 @@ export interface Project {
   movedFrom?: string;
 }
 
-export function readRoles(root: string): ReturnType<typeof parseRoles> {
-  return parseRoles(readText(statePath(root, "roles")) ?? "");
+export function readRoles(root: string): ReturnType<typeof parseRoles> & { table: string } {
+  const table = readText(statePath(root, "roles")) ?? "";
+  return { ...parseRoles(table), table };
 }
 
 export function readConfig(root: string): ReturnType<typeof parseConfig> {
@@ -53,17 +56,17 @@ export function refuseProblems(path: string, problems: Problem[]): void {
   throw new Failure("environment", "bad-configuration", `Correct ${path}:${list.join("")}`, { path, problems });
 }
 
-/** Fails on a broken roles.tsv or config.json. */
-export function loadProject(root: string, env: Environment): Project {
-  const { rows, problems } = readRoles(root);
+/** Fails on a broken roles.tsv or config.json. While the roles `areChanging`, the config may name the new ones. */
+export function loadProject(root: string, env: Environment, areChanging: boolean = false): Project {
+  const { rows, problems, table } = readRoles(root);
   refuseProblems(statePath(root, "roles"), problems);
   const { config, problems: configProblems } = readConfig(root);
-  refuseProblems(statePath(root, "config"), [...configProblems, ...gateProblems(config, rows)]);
-  return assembleProject(root, rows, config, env);
+  refuseProblems(statePath(root, "config"), [...configProblems, ...(areChanging ? [] : gateProblems(config, rows))]);
+  return { ...assembleProject(root, rows, config, env), table };
 }
 
-export function loadWritableProject(root: string, env: Environment): Project {
-  const project = loadProject(root, env);
+export function loadWritableProject(root: string, env: Environment, areChanging?: boolean): Project {
+  const project = loadProject(root, env, areChanging);
   refuseOtherProtocol(root);
   if (project.movedFrom === undefined) return project;
   throw new Failure(
@@ -117,7 +120,7 @@ export function assembleProject(root: string, rows: RoleRow[], config: Config, e
 
 /** The mailbox whose outbox and sequence a sender uses. */
 export function postingMailbox(project: Project, sender: Worker): Mailbox {
-  return project.profile.send.rootOutbox ? project.mailbox : sender.mailbox;
+  return project.profile.send.rootOutbox ? project.mailbox : sender.role.mailbox;
 }
 
 /** Upstream's July prompts end and restart tasks in ways of their own, so without a board its tasks are not followed. */
@@ -132,7 +135,7 @@ export function changingFolders({ root, mailboxes }: Project): string[] {
 }
 
 export function wakeSettingsOf({ config }: Project, worker: Worker): WakeSettings {
-  return wakeSettings(config, worker.role.name);
+  return wakeSettings(config, worker.name);
 }
 
 export function tmuxSocketOf(project: Project): string | undefined {

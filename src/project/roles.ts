@@ -1,4 +1,8 @@
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
+import { findNamed, leadRowOf, livesInRoot, roleOf } from "../protocol/formats/roles-tsv.ts";
+import type { Handoff } from "../protocol/handoff.ts";
+import { header } from "../protocol/handoff.ts";
+import { sentBy } from "../protocol/routing.ts";
 import type { Mailbox, MailFolder, Place } from "./mailbox.ts";
 
 /** A stage of the pipeline: an address and a queue. */
@@ -7,7 +11,7 @@ export interface Role {
   /** As written, in lower case. A bad one stops only this role's claims. */
   mode: string;
   propagation?: string;
-  /** Where its mail waits, and where what it has sent is kept. */
+  /** One of its workers'. Its mail waits there, and what it has sent and completed is kept there. */
   mailbox: Mailbox;
   /** The other roles whose mail waits in that mailbox. */
   housemates: string[];
@@ -23,18 +27,30 @@ export interface Worker {
   session: string;
   /** The program that runs as this worker. */
   agent: string;
-  /** Where its current and completed work lies. */
+  /** Where its current work lies. */
   mailbox: Mailbox;
 }
 
-/** One role with one worker for each row. `mailboxOf` gives rows in the same worktree the same mailbox. */
+/** One worker for each row. `mailboxOf` gives rows in the same worktree the same mailbox. */
 export function rolesOf(rows: RoleRow[], mailboxOf: (row: RoleRow, index: number) => Mailbox): Role[] {
-  const roles = rows.map((row, index): Role => {
-    const { name, mode, propagation, worktreeName, session, agent } = row;
-    const mailbox = mailboxOf(row, index);
-    const worker = { name, worktree: mailbox.worktree, worktreeName, session, agent, mailbox } as Worker;
-    worker.role = { name, mode, propagation, mailbox, housemates: [], workers: [worker] };
-    return worker.role;
+  const mailboxes = new Map(rows.map((row, index) => [row, mailboxOf(row, index)]));
+  const roles = [...Map.groupBy(rows, ({ name }) => roleOf(name))].map(([name, own]): Role => {
+    const lead = leadRowOf(own);
+    // A worker in the root is kept out of the other worktrees, so the queue must be with it.
+    const home = mailboxes.get(own.find(livesInRoot) ?? lead) as Mailbox;
+    const role = {
+      name,
+      mode: lead.mode,
+      propagation: lead.propagation,
+      mailbox: home,
+      housemates: [] as string[],
+    } as Role;
+    role.workers = own.map((row): Worker => {
+      const [{ worktreeName, session, agent }, mailbox] = [row, mailboxes.get(row) as Mailbox];
+      mailbox.home = home;
+      return { name: row.name, role, worktree: mailbox.worktree, worktreeName, session, agent, mailbox };
+    }) as Role["workers"];
+    return role;
   });
   for (const residents of Map.groupBy(roles, ({ mailbox }) => mailbox).values()) {
     for (const role of residents) role.housemates = residents.filter((other) => other !== role).map(({ name }) => name);
@@ -42,13 +58,32 @@ export function rolesOf(rows: RoleRow[], mailboxOf: (row: RoleRow, index: number
   return roles;
 }
 
+export const isPool = ({ workers }: Role): boolean => workers.length > 1;
+
+/** Its commits and merges are on the root's own branch. */
+export const isRootWorker = ({ worktreeName }: Worker): boolean => worktreeName === "master";
+
+/** What the headers say of a worker. A role with one worker keeps upstream's files. */
+export function poolName(worker: Worker): string | undefined {
+  return isPool(worker.role) ? worker.name : undefined;
+}
+
+/** The worker of `role` that sent a handoff, unless it has been removed. */
+export function workerThatSent(role: Role, handoff: Handoff): Worker | undefined {
+  return isPool(role) || header(handoff, "sent_by") ? findNamed(role.workers, sentBy(handoff)) : role.workers[0];
+}
+
 /** The role's name if its files need the `_for_<role>` suffix. */
 export function sharingName(role: Role): string | undefined {
   return role.housemates.length > 0 ? role.name : undefined;
 }
 
-/** Where the role's copies lie when they are in `folder`: claimed mail is with its workers, the rest in its queue. */
+/** Whose current work lies in that place. */
+export function holderOf(role: Role | undefined, { mailbox }: Place): Worker | undefined {
+  return role?.workers.find((worker) => worker.mailbox === mailbox);
+}
+
+/** Where the role's copies lie when they are in `folder`: current work is with its workers, the rest in its own mailbox. */
 export function placesOf(role: Role, folder: MailFolder): Place[] {
-  const isClaimed = folder === "inbox/in_process" || folder === "inbox/completed";
-  return (isClaimed ? role.workers : [role]).map(({ mailbox }) => mailbox.place(folder));
+  return (folder === "inbox/in_process" ? role.workers : [role]).map(({ mailbox }) => mailbox.place(folder));
 }

@@ -17,7 +17,8 @@ export function writableFolders({ root }: Project, worker: Worker): string[] {
     .filter(exists);
   // The root's index lies in the git folder itself, beside the hooks.
   const git = gitFolder === undefined ? [] : gitFolder === common ? [gitFolder] : [gitFolder, ...shared];
-  return [...state, new Mailbox(root).top, ...git];
+  const queue = worker.role.mailbox === worker.mailbox ? [] : [worker.role.mailbox.top];
+  return [...new Set([...state, new Mailbox(root).top, ...queue, ...git])];
 }
 
 /** What runs, or says what runs, outside the sandboxes; and other workers' files, which lie inside the root. */

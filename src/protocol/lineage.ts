@@ -36,6 +36,8 @@ export function forwards(sent: Handoff, work: Handoff): boolean {
   const takenAt = Math.max(
     ...[header(work, "dequeued_at"), header(work, "rejected_at")].map((at) => parseInstant(at) ?? 0),
   );
-  const isSince = (parseInstant(header(sent, "created_at")) ?? takenAt) >= takenAt;
+  // A task that was returned stays so, whoever claims the rest of its batch afterwards.
+  const isSince =
+    header(sent, "course") === "return" || (parseInstant(header(sent, "created_at")) ?? takenAt) >= takenAt;
   return isGitHandoff(sent) && isSince && cameOf(lineageOf(sent), lineageOf(work));
 }

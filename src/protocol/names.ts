@@ -95,7 +95,7 @@ export function deliveryName(offeredName: string, handoff: Handoff): string {
   return priorityInName(name) ? name : nameFromHeaders(handoff);
 }
 
-/** Tells apart the copies of roles that share a mailbox. */
+/** Tells apart the copies of roles that share a mailbox, and those that are for one worker of a pool. */
 export function sharingSuffix(sharingRole: string | undefined): string {
   return sharingRole ? `_for_${sharingRole}` : "";
 }
@@ -105,9 +105,22 @@ export function isCopyFor(name: string, role: string): boolean {
   return withoutAttempt(name).endsWith(sharingSuffix(role) + EXTENSION);
 }
 
+/** The worker of `role` that this copy is marked for, if it is marked. A role's first worker has the role's name. */
+export function reservedFor(name: string, role: string): string | undefined {
+  const start = name.lastIndexOf(sharingSuffix(role));
+  const rest =
+    start < 0 ? null : /^(@[\w.-]+?)?(?:~\d+)?\.handoff$/.exec(name.slice(start + sharingSuffix(role).length));
+  return rest ? role + (rest[1] ?? "") : undefined;
+}
+
 /** Undoes `copyName`'s marking of a first attempt. */
 export function withoutSharing(name: string, role: string): string {
-  return name.replace(sharingSuffix(role) + EXTENSION, EXTENSION);
+  return name.replace(sharingSuffix(reservedFor(name, role)) + EXTENSION, EXTENSION);
+}
+
+/** The same copy, for that worker of `role` alone, or without one for any. */
+export function reservedName(name: string, role: string, worker: string | undefined): string {
+  return copyName(withoutSharing(withoutAttempt(name), role), worker);
 }
 
 /** `attempt` 1 is the plain name; later ones are free names that sort after it, in order. */
@@ -156,8 +169,8 @@ export interface NameParts {
 /** Undefined unless the name is well formed. */
 export function parseName(name: string): NameParts | undefined {
   const stem = stemOf(withoutAttempt(withoutPrefixes(name)));
-  const match = /^(\d\d)_(?:(\d{8}T\d{6,15}Z)_(?:(\d{6,})_)?)?from_([\w-]+?)_to_([\w+-]+)$/.exec(stem);
-  if (!match) return /^\d\d_retry_[\w+-]*$/.test(stem) ? { priority: stem.slice(0, 2) } : undefined;
+  const match = /^(\d\d)_(?:(\d{8}T\d{6,15}Z)_(?:(\d{6,})_)?)?from_([\w-]+?)_to_([\w@.+-]+)$/.exec(stem);
+  if (!match) return /^\d\d_retry_[\w@.+-]*$/.test(stem) ? { priority: stem.slice(0, 2) } : undefined;
   const [, priority = "", stamp, sequence, sender, recipients] = match;
   return { priority, stamp, sequence, sender, recipients };
 }

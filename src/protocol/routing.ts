@@ -31,6 +31,11 @@ export function routeOf<R extends Named>(handoff: Handoff, roles: R[]): Route<R>
   return { recipients: [...recipients] };
 }
 
+/** The name of the worker that sent it. Until a role has a second worker, its first goes by the role's name. */
+export function sentBy(handoff: Handoff): string | undefined {
+  return header(handoff, "sent_by") ?? header(handoff, "from");
+}
+
 export function senderOf<R extends Named>(handoff: Handoff, roles: R[]): R | undefined {
   return findNamed(roles, header(handoff, "from"));
 }

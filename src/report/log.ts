@@ -30,6 +30,8 @@ export interface LogEvent {
   event: EventKind;
   /** Who did it, or whose work it was done to. */
   role?: string;
+  /** Which one, in a pool. */
+  worker?: string;
   to?: string;
   tasks: string[];
   message?: string;
@@ -40,7 +42,8 @@ export interface LogEvent {
 /** How many events there are, and how many tasks had each kind. */
 export type Tally = Record<"events" | (typeof TALLIED)[number], number>;
 
-export const eventKey = ({ at, event, role, id, tasks }: LogEvent): string => `${at} ${event} ${role} ${id ?? tasks}`;
+export const eventKey = ({ at, event, role, worker, id, tasks }: LogEvent): string =>
+  `${at} ${event} ${worker ?? role}  ${id ?? tasks}`;
 
 type Moment = [event: EventKind, at: string | undefined, details?: Partial<LogEvent>];
 
@@ -49,7 +52,7 @@ function handoffMoments(hop: Hop, to: string): Moment[] {
   const { from, course, state, created_at, enqueued_at, extras = {}, message } = hop;
   const sending =
     from === "(Retry)" ? "retried" : course === "return" ? "returned" : course === "reverse" ? "copied" : "sent";
-  const parties = { role: isDashboardSender(from) ? undefined : from, to };
+  const parties = { role: isDashboardSender(from) ? undefined : from, worker: extras.sent_by, to };
   const wasHeld = state === "held" || state === "rejected" || extras.approved !== undefined;
   const failure =
     state === "failed" || state === "rejected" ? { ...parties, message: reasonFor(fileIn(hop.place, hop.name)) } : {};
@@ -65,8 +68,16 @@ function handoffMoments(hop: Hop, to: string): Moment[] {
   ];
 }
 
-function copyMoments({ recipient: role, dequeued_at, completed_at, extras = {}, keys, message }: Hop): Moment[] {
-  const details = { role, message: keys.length === 0 ? message : undefined };
+function copyMoments({
+  recipient: role,
+  worker,
+  dequeued_at,
+  completed_at,
+  extras = {},
+  keys,
+  message,
+}: Hop): Moment[] {
+  const details = { role, worker, message: keys.length === 0 ? message : undefined };
   return [
     ["released", extras.released_at, details],
     ["dropped", extras.dropped_at, details],

@@ -1,7 +1,10 @@
 import type { Place } from "../project/mailbox.ts";
 import type { Project } from "../project/project.ts";
 import type { Role } from "../project/roles.ts";
+import { isPool } from "../project/roles.ts";
 import { header } from "../protocol/handoff.ts";
+import { reservedFor } from "../protocol/names.ts";
+import { isOnlyToMerge } from "../protocol/tasks/course.ts";
 import { instant, parseInstant } from "../protocol/time.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
 import { surveyMail } from "../store/mail/survey.ts";
@@ -14,6 +17,9 @@ export interface Stint {
   dequeued?: number;
   completed?: number;
   state: Place["state"];
+  worker: string;
+  /** Only that worker could take it, so no further one would have spared its wait. */
+  isKept: boolean;
 }
 
 export interface Spread {
@@ -34,6 +40,11 @@ export interface RoleStats {
   work_ms: Spread;
   /** Waiting and working together, over all its claims. */
   total_ms: number;
+  /** The share of the period in which its workers had work, on average and each. */
+  busy: number | null;
+  workers: { name: string; claims: number; busy: number | null }[];
+  /** For how long mail waited that a further worker could have taken, as all of them had work. */
+  short_ms: number;
 }
 
 export interface Stats {
@@ -43,10 +54,12 @@ export interface Stats {
   roles: RoleStats[];
   /** The role at which work spends the most time. */
   bottleneck: string | null;
+  /** The role that was short of a worker for longest, if that was for a tenth of the period. */
+  needs_worker: string | null;
 }
 
 export interface History {
-  lanes: Map<string, Stint[]>;
+  lanes: Map<Role, Stint[]>;
   /** The first and last thing that happened. While a daemon runs, unfinished work is happening. */
   start: number;
   end: number;
@@ -66,7 +79,7 @@ export function readHistory(project: Project, since?: number): History {
   surveyMail(
     project,
     {
-      mail({ handoff, defect, place }, owner) {
+      mail({ handoff, defect, place, name }, owner) {
         if (defect !== undefined || !handoff || !owner || place.state === "withdrawn") return;
         const enqueued = parseInstant(header(handoff, "enqueued_at"));
         const dequeued = place.state === "new" ? undefined : parseInstant(header(handoff, "dequeued_at"));
@@ -85,7 +98,10 @@ export function readHistory(project: Project, since?: number): History {
           return;
         }
         const label = header(handoff, "task") ?? header(handoff, "message") ?? "";
-        const stint: Stint = { label, handoffs: 1, enqueued, dequeued, completed, state: place.state };
+        const keeper = reservedFor(name, owner.name);
+        const worker = isPool(owner) ? (header(handoff, "worker") ?? keeper ?? owner.name) : owner.workers[0].name;
+        const isKept = (isPool(owner) && keeper !== undefined) || isOnlyToMerge(handoff, project.pipeline);
+        const stint: Stint = { label, handoffs: 1, enqueued, dequeued, completed, state: place.state, worker, isKept };
         if (place.isBatch) batches.set(place, stint);
         lanes.get(owner)?.push(stint);
       },
@@ -99,7 +115,7 @@ export function readHistory(project: Project, since?: number): History {
     Math.max(start, since ?? start),
     Math.max(isRunning ? now : end, end >= start ? (since ?? end) : end),
   ];
-  return { lanes: new Map([...lanes].map(([role, stints]) => [role.name, stints])), start, end, now };
+  return { lanes, start, end, now };
 }
 
 /** The median is the middle value, or the mean of the middle two; p95 is by nearest rank. */
@@ -111,7 +127,47 @@ function spreadOf(spans: number[]): Spread {
   return { median: (at(Math.floor(middle)) + at(Math.ceil(middle))) / 2, p95: at(Math.ceil(sorted.length * 0.95) - 1) };
 }
 
-function roleStats(role: string, stints: Stint[], { start, end }: History): RoleStats {
+type Span = [from: number, until: number];
+
+function workSpan({ dequeued, completed, state }: Stint, { start, end }: History): Span | undefined {
+  const until = state === "completed" ? completed : end;
+  return dequeued === undefined || until === undefined ? undefined : [Math.max(dequeued, start), until];
+}
+
+function shortMs(stints: Stint[], workers: number, history: History): number {
+  const changes: { at: number; busy: number; waiting: number }[] = [];
+  const add = (span: Span | undefined, busy: number, waiting: number): void => {
+    if (span && span[1] > span[0])
+      changes.push({ at: span[0], busy, waiting }, { at: span[1], busy: -busy, waiting: -waiting });
+  };
+  for (const stint of stints) {
+    const { enqueued, dequeued = history.end, isKept } = stint;
+    add(workSpan(stint, history), 1, 0);
+    if (enqueued !== undefined && !isKept) add([Math.max(enqueued, history.start), dequeued], 0, 1);
+  }
+  let [busy, waiting, since, total] = [0, 0, 0, 0];
+  for (const change of changes.sort((a, b) => a.at - b.at)) {
+    if (busy >= workers && waiting > 0) total += change.at - since;
+    [busy, waiting, since] = [busy + change.busy, waiting + change.waiting, change.at];
+  }
+  return total;
+}
+
+function workerStats({ workers }: Role, stints: Stint[], history: History): RoleStats["workers"] {
+  const byWorker = Map.groupBy(stints, ({ worker }) => worker);
+  return workers.map(({ name }) => {
+    const spans = (byWorker.get(name) ?? []).flatMap((stint) =>
+      [workSpan(stint, history) ?? []].filter((span) => span.length > 0),
+    );
+    const worked = spans.reduce((sum, [from = 0, until = 0]) => sum + Math.max(until - from, 0), 0);
+    const period = history.end - history.start;
+    return { name, claims: spans.length, busy: period > 0 ? Math.min(worked / period, 1) : null };
+  });
+}
+
+function roleStats(role: Role, stints: Stint[], history: History): RoleStats {
+  const { start, end } = history;
+  const workers = workerStats(role, stints, history);
   const [waits, works]: [number[], number[]] = [[], []];
   const counts = { completed: 0, in_process: 0, new: 0 };
   let [claims, total] = [0, 0];
@@ -127,7 +183,7 @@ function roleStats(role: string, stints: Stint[], { start, end }: History): Role
   const per_hour = end > start ? (counts.completed * 3_600_000) / (end - start) : null;
   const { completed, in_process, new: waiting } = counts;
   return {
-    role,
+    role: role.name,
     completed,
     in_process,
     waiting,
@@ -136,6 +192,9 @@ function roleStats(role: string, stints: Stint[], { start, end }: History): Role
     wait_ms: spreadOf(waits),
     work_ms: spreadOf(works),
     total_ms: total,
+    busy: end > start ? workers.reduce((sum, { busy }) => sum + (busy ?? 0), 0) / workers.length : null,
+    workers,
+    short_ms: shortMs(stints, workers.length, history),
   };
 }
 
@@ -143,11 +202,13 @@ export function statsOf(history: History): Stats {
   const { lanes, start, end, now } = history;
   const roles = [...lanes].map(([role, stints]) => roleStats(role, stints, history));
   const [slowest] = roles.toSorted((a, b) => b.total_ms - a.total_ms);
+  const [shortest] = roles.toSorted((a, b) => b.short_ms - a.short_ms);
   return {
     from: end >= start ? instant(start) : null,
     to: end >= start ? instant(now) : null,
     handoffs: roles.reduce((sum, role) => sum + role.completed + role.in_process + role.waiting, 0),
     roles,
     bottleneck: slowest && slowest.total_ms > 0 ? slowest.role : null,
+    needs_worker: shortest && shortest.short_ms > Math.max(end - start, 0) / 10 ? shortest.role : null,
   };
 }

@@ -1,21 +1,37 @@
 import type { WorkerContext } from "../project/context.ts";
 import { statePath } from "../project/layout.ts";
+import type { Project } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
+import { Failure } from "../system/failure.ts";
 import type { Lock, LockWait } from "../system/fs/lock.ts";
 import { isLocked, withLock } from "../system/fs/lock.ts";
+import { readText } from "../system/fs/read.ts";
 import { recover } from "./journal/journal.ts";
 
 export function lockPath(root: string, name: string): string {
   return `${statePath(root, "locks")}/${name}`;
 }
 
+export const ROLES_CHANGED = "roles-changed";
+
+/** A worker may have been removed, and its mail moved, since the project was read. */
+function refuseChangedRoles({ root, table }: Project): void {
+  if (table === undefined || readText(statePath(root, "roles")) === table) return;
+  throw new Failure(
+    "environment",
+    ROLES_CHANGED,
+    "The roles changed while this ran, so nothing was done. Run it again.",
+  );
+}
+
 /**
  * Runs `action` as the only one to change the project's queue, after finishing any journal entry.
  * The action is synchronous by design: nothing in it may wait for a child process or for a reader of our output.
  */
-export function withQueue<T>(root: string, action: () => T, wait?: LockWait): Promise<T> {
+export function withQueue<T>(root: string, action: () => T, wait?: LockWait & { project?: Project }): Promise<T> {
   const recoverThenAct = (): T => {
     recover(root);
+    if (wait?.project) refuseChangedRoles(wait.project);
     return action();
   };
   // The folder is locked too, since whoever comes after the lock's file was deleted would lock a new one.

@@ -41,7 +41,7 @@ function lockWorktree(worktree: string): void {
 }
 
 /** Shows, in the root, that a worker's mailbox was once whole. It says "lost" once it has been found not to be. */
-function witnessPath({ root }: Project, worker: Worker): string {
+export function witnessPath({ root }: Project, worker: Worker): string {
   return `${statePath(root, "mailboxes")}/${encodeURIComponent(relative(root, worker.worktree) || "/")}`;
 }
 

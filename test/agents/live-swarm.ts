@@ -28,7 +28,8 @@ export class LiveSwarm extends Swarm {
     Object.assign(this, { rig, way, model: rig.model });
     this.model.script = this.follower.script;
     this.model.cwdOf = ({ system }) => {
-      const [, role] = /(?:^You are |swarmforge\/roles\/)(\w+)(?:, one role|\.prompt)/m.exec(system) ?? [];
+      const [, role] =
+        /(?:^You are |swarmforge\/roles\/)([\w@]+)(?:, one \w+ of several| in a pipeline|\.prompt)/m.exec(system) ?? [];
       return role && this.worktree(role);
     };
     this.env = { ...rig.env, TMUX_TMPDIR: scratchFolder("/tmp"), SWARMFORGE_PREVENT_SLEEP: "0" };
@@ -122,7 +123,8 @@ export class LiveSwarm extends Swarm {
 
   reaches(agent, state) {
     const has = async () =>
-      (await this.status()).roles.find(({ role }) => role === agent.role).workers[0].state === state;
+      (await this.status()).roles.flatMap(({ workers }) => workers).find(({ name }) => name === agent.role).state ===
+      state;
     return this.waitFor(agent, async () => (await has()) || Bun.sleep(200), `the state ${state}`);
   }
 

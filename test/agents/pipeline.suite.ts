@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { git } from "../support/program.ts";
 import { edit, read, write } from "../support/scratch.ts";
+import { headersOf } from "../support/swarm.ts";
 import { eachAgent, LiveSwarm } from "./live-swarm.ts";
 import { CHOSEN } from "./rig/clis.ts";
 import { processesOf } from "./rig/processes.ts";
@@ -70,6 +71,32 @@ eachAgent(
 for (const start of CHOSEN.length > 1 ? [0, 2] : []) {
   const clis = ROLES.map((_, index) => CHOSEN[(start + index) % CHOSEN.length]);
   test(`a mix, up: a task passes through ${clis.map(({ name }) => name).join(", ")}`, () => firstDay(clis), 400_000);
+}
+
+// Each CLI is in one pool as its first worker, and in another as a further one, whose queue is outside its worktree.
+for (const [index, first] of (CHOSEN.length > 1 ? CHOSEN : []).entries()) {
+  const second = CHOSEN[(index + 1) % CHOSEN.length];
+  test(`a pool, up: ${first.name} and ${second.name} share one role's tasks`, async () => {
+    const swarm = new LiveSwarm([first, second], "up");
+    await swarm.call("init", "lead", "coder:2", "--agent", first.name);
+    edit(`${swarm.root}/swarmforge/swarmforge.conf`, `coder@2 ${first.name}`, `coder@2 ${second.name}`);
+    await swarm.call("up", "coder", "coder@2");
+    const agents = [swarm.agent(first, "coder"), swarm.agent(second, "coder@2")];
+    for (const agent of agents) await swarm.settled(agent);
+    const names = ["a", "b", "c", "d", "e", "f"];
+    for (const name of names) await swarm.call("submit", "--role", "lead", "--to", "coder", "--task", name);
+    const isOver = () =>
+      swarm.files("coder", "inbox/completed").length === names.length &&
+      swarm.files("lead", "inbox/new").length === names.length;
+    await swarm.waitFor(agents[1], isOver, "all the tasks to come back", 240_000);
+    const results = swarm.files("lead", "inbox/new").map(headersOf);
+    expect(results.map(({ task }) => task).sort()).toEqual(names);
+    expect(new Set(results.map(({ from, sent_by }) => `${from} ${sent_by}`))).toEqual(
+      new Set(["coder coder", "coder coder@2"]),
+    );
+    await swarm.call("down");
+    expect(processesOf(swarm.rig.home)).toEqual([]);
+  }, 400_000);
 }
 
 for (const cli of CHOSEN) {

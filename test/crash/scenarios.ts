@@ -9,8 +9,12 @@ import { retry } from "../../src/app/operator/retry.ts";
 import { task } from "../../src/app/operator/task.ts";
 import { withdraw } from "../../src/app/operator/withdraw.ts";
 import { restoreMailbox } from "../../src/doctor/repairs/redeliver.ts";
+import { changeRoles } from "../../src/install/change-roles.ts";
 import { install, uninstall } from "../../src/install/drop-in.ts";
 import { init } from "../../src/install/init.ts";
+import { assembleProject } from "../../src/project/project.ts";
+import { keptFor, openToAll } from "../../src/queue/pool/away.ts";
+import { withQueue } from "../../src/store/locks.ts";
 import { isMailboxLost, shieldFromGit } from "../../src/store/shield.ts";
 import { listNames } from "../../src/system/fs/read.ts";
 import { unlessRefused } from "../support/in-process.ts";
@@ -89,7 +93,74 @@ function restoreIfLost(queue) {
 
 const REJECTED = { elsewhere: ["t"], cards: ["t specifier 1"], rejections: ["specifier t (rejected)"] };
 
+const POOL = { roles: ["specifier", "coder:3"] };
+const MERGE_ONLY = {
+  id: "m",
+  from: "specifier",
+  to: "coder",
+  type: "git_handoff",
+  task: "m",
+  "non-forwarding": "true",
+};
+const forEachWorker = (queue) =>
+  handWritten(queue.mailbox("specifier").file("outbox", "50_from_specifier_to_coder.handoff"), MERGE_ONLY);
+
+/** With history, work in hand and a copy of its own to merge. */
+async function leaving(queue, worker) {
+  await waiting(queue, "coder", "a", "b", "c");
+  await queue.claim(worker);
+  await queue.complete(worker);
+  forEachWorker(queue);
+  await queue.deliver();
+  const rows = queue.project.rows.filter(({ name }) => name !== worker);
+  // Its worktree is removed afterwards by calls that are not modelled, and has no mail by then.
+  queue.change = () =>
+    withQueue(queue.root, () => {
+      queue.open();
+      if (queue.as(worker).worker) changeRoles(queue.project, assembleProject(queue.root, rows, {}, {}), new Map());
+    });
+}
+
+const REMOVAL = {
+  ...POOL,
+  act: (queue) => queue.change(),
+  rerun: (queue) => queue.change(),
+  outcome: { coder: ["a", "b", "c", "m", "m"], elsewhere: ["withdrawn"] },
+};
+
 export const SCENARIOS = {
+  "claim from a pool's queue": {
+    ...POOL,
+    setUp: (queue) => waiting(queue, "coder", "a", "b"),
+    act: (queue, onPrint) => queue.claim("coder@2", onPrint),
+    outcome: { coder: ["a", "b"] },
+  },
+  "complete into a pool's history": {
+    roles: ["specifier", "coder:2:batch"],
+    setUp: (queue) => waiting(queue, "coder", "a", "b").then(() => queue.claim("coder@2")),
+    act: (queue) => queue.complete("coder@2"),
+    outcome: { coder: ["a", "b"] },
+  },
+  "a copy for each worker": {
+    ...POOL,
+    setUp: forEachWorker,
+    act: (queue) => queue.deliver(),
+    rerun: (queue) => queue.claim("coder@2"),
+    outcome: { coder: ["m", "m", "m"] },
+  },
+  "opening a gone worker's mail to its pool": {
+    ...POOL,
+    setUp: async (queue) => {
+      await waiting(queue, "coder", "a");
+      const [{ path }] = queue.mail("coder", "inbox/new");
+      renameSync(path, path.replace(".handoff", "_for_coder@2.handoff"));
+    },
+    act: (queue) =>
+      openToAll(queue.project, queue.project.roles[1], keptFor(queue.project, queue.as("coder@2").worker).toMend),
+    outcome: { coder: ["a"] },
+  },
+  "removing a worker": { ...REMOVAL, setUp: (queue) => leaving(queue, "coder@2") },
+  "removing the worker that has the queue": { ...REMOVAL, setUp: (queue) => leaving(queue, "coder") },
   ...TASK_SCENARIOS,
   submit: {
     act: (queue) => queue.note("specifier", "coder,tester", "m"),

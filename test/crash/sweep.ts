@@ -50,6 +50,7 @@ export class Sweep {
 
   reset(tree, shown = this.shownAtStart) {
     materialise(this.queue.root, tree);
+    this.queue.open();
     this.queue.shown = new Set(shown);
   }
 
@@ -57,6 +58,7 @@ export class Sweep {
   async recover() {
     const { queue, scenario } = this;
     await scenario.rerun?.(queue);
+    queue.open();
     await queue.deliver();
     const held = approvals(queue.context).json().approvals;
     for (const { id } of held) await approve(queue.context, [id]);
@@ -65,9 +67,11 @@ export class Sweep {
     // Before the careless agents below drop every task that they are given.
     if (scenario.showsTasks)
       outcome.tasks = (await readStatus(queue.context)).tasks.map((task) => `${task.name} ${placeOf(task)}`);
-    for (const { name } of queue.project.roles) {
-      do await unlessRefused(() => queue.complete(name));
-      while ((await queue.claim(name)).length > 0);
+    for (const { name, workers } of queue.project.roles) {
+      for (const worker of workers) {
+        do await unlessRefused(() => queue.complete(worker.name));
+        while ((await queue.claim(worker.name)).length > 0);
+      }
       const done = queue.mail(name, "inbox/completed").map(subjectOf).sort();
       if (done.length > 0) outcome[name] = done;
       const blind = done.filter((subject) => ![...queue.shown].some((shown) => shown.startsWith(`${name} ${subject}`)));

@@ -163,7 +163,11 @@ test("init reads the launcher's conf, and works outside git", () => {
   swarm.note("specifier", "coder");
   swarm.deliver();
   edit(`${swarm.root}/swarmforge/swarmforge.conf`, "claude coder", "claude elsewhere");
-  expect(swarm.run("init")).toMatchObject({ code: 2, err: expect.stringContaining("strand their mail") });
+  swarm.ok("init");
+  expect([swarm.worktree("coder"), swarm.names("coder", "inbox/new").length]).toEqual([
+    `${swarm.root}/.worktrees/elsewhere`,
+    1,
+  ]);
 
   const plain = new Swarm(scratchFolder());
   plain.ok("init", "a", "b");

@@ -22,7 +22,7 @@ test("init writes a conf and starter prompts, says to commit them, and they are 
   expect(swarm.run("doctor", "--strict").code).toBe(0);
   write(`${swarm.root}/swarmforge/roles/qa.prompt`, "Mine.");
   expect(swarm.ok("init", "planner", "coder", "qa", "--json").json.written).toEqual([]);
-  expect(swarm.run("init", "planner", "coder:3", "qa").err).toContain("exactly one worker");
+  expect(swarm.run("init", "planner", "coder:0", "qa").err).toContain("1 to 256 workers");
 });
 
 test("given other roles, init updates the conf and keeps its comments, arguments and line ends", () => {

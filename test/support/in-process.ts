@@ -8,6 +8,7 @@ import { submit } from "../../src/app/agent/submit.ts";
 import { openToChange } from "../../src/app/open.ts";
 import { runOnce } from "../../src/daemon/run-once.ts";
 import { runDoctor } from "../../src/doctor/run-doctor.ts";
+import { roleOf } from "../../src/protocol/formats/roles-tsv.ts";
 import { header } from "../../src/protocol/handoff.ts";
 import { mailUnder, readSoundMail } from "../../src/store/mail/mail.ts";
 import { compareText } from "../../src/text/wording.ts";
@@ -43,7 +44,7 @@ export class Queue {
     identity: [],
     worker: this.project.workers.find((worker) => worker.name === name),
   });
-  mailbox = (name) => this.as(name).worker.mailbox;
+  mailbox = (name) => (this.as(name).worker ?? this.project.roles.find((role) => role.name === name)).mailbox;
   mail = (name, folder) =>
     readSoundMail(mailUnder(this.mailbox(name).place(folder)).sort((a, b) => compareText(a.path, b.path)));
 
@@ -54,7 +55,7 @@ export class Queue {
       told = answer.json();
       told.subjects = (told.items ?? []).map(({ headers, body }) => {
         const subject = headers.message ?? headers.task ?? body.trim();
-        this.shown.add(`${name} ${subject}${headers.rejected_at ? " (rejected)" : ""}`);
+        this.shown.add(`${roleOf(name)}  ${subject}${headers.rejected_at ? " (rejected)" : ""}`);
         return subject;
       });
       if (told.subjects.length > 0) onPrint();

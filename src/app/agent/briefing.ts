@@ -4,6 +4,7 @@ import type { CallerContext } from "../../project/context.ts";
 import { speaksUpstream } from "../../project/context.ts";
 import { followsTasks } from "../../project/project.ts";
 import { isNonForwarding } from "../../protocol/fields.ts";
+import { roleOf } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { Cancellation } from "../../protocol/tasks/cancelled.ts";
 import { courseOf, isOnlyToMerge, isStatedReturn } from "../../protocol/tasks/course.ts";
@@ -64,7 +65,14 @@ export async function briefingFor(context: CallerContext, { work, items, assignm
     courseOf(handoff, pipeline) === "return" &&
     !isNonForwarding(handoff) &&
     (!isUpstream || (isStatedReturn(handoff) && (followsTasks(project) || header(handoff, "message") !== undefined)));
+  // Work that comes back goes to the worker that did it, unless that one is away.
+  const attempts = open.flatMap(({ task, item: { handoff } }) => {
+    const isAgain = header(handoff, "rejected_at") ?? header(handoff, "retried_at");
+    const { by, commit } = (isAgain && task.unsent?.at(-1)) || {};
+    return by && commit && by !== worker.name && roleOf(by) === worker.role.name ? { sender: by, commit } : [];
+  });
   const situation = {
+    attempts,
     profile,
     inbound: inboundOf(live),
     task: open[0]?.name,

@@ -5,7 +5,7 @@ import { claimWork } from "../../queue/work/claim-work.ts";
 import type { Completion } from "../../queue/work/complete-work.ts";
 import { completeWork, refuseUnmerged } from "../../queue/work/complete-work.ts";
 import { attending } from "../../store/locks.ts";
-import { waitingNames } from "../../store/mail/inbox.ts";
+import { claimableNames } from "../../store/mail/inbox.ts";
 import { errorMessage } from "../../system/failure.ts";
 import { exists } from "../../system/fs/read.ts";
 import type { Tell } from "../answer.ts";
@@ -40,7 +40,7 @@ export async function afterCompletion(
       notices.push(`The next work could not be claimed: ${errorMessage(error)}. Run: swarmforge claim`);
     }
   }
-  const token = completion.isPartial || waitingNames(context.worker.role).length > 0 ? "MAIL_WAITING" : "NO_TASK";
+  const token = completion.isPartial || claimableNames(context.worker).length > 0 ? "MAIL_WAITING" : "NO_TASK";
   return [completionSection(context, completion), tokenSection(token, notices)];
 }
 

@@ -43,7 +43,7 @@ function recipientFor({ project, worker: { role } }: WorkerContext, typed: strin
 /** The name of the task to send back. One that is cancelled or finished is refused later, as by `submit`. */
 function taskToReturn({ project, worker }: WorkerContext, typed: string | undefined): string {
   const work = soleWork(currentWork(worker));
-  if (!work) throw nothingCurrent(worker.role, receiveModeOf(worker.role), "returned");
+  if (!work) throw nothingCurrent(worker, receiveModeOf(worker.role), "returned");
   const { tasks, duties } = assignmentOf(project, worker, work, itemsOf(work));
   const open = ofKind(duties, "open");
   const held =

@@ -8,6 +8,6 @@ export default command({
   examples: ["swarmforge attach coder"],
   flags: {},
   operands: [0, 1],
-  offers: "roles",
+  offers: "workers",
   run: ({ flags, operands: [name = flags.role], caller }) => attach(openToRead(caller), name),
 });

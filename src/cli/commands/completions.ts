@@ -11,12 +11,12 @@ import { reply } from "../reply.ts";
 import { SHELLS, shellNamed } from "../shells.ts";
 
 function namesOf(offers: Offers, { project }: Context): string[] {
-  if (offers === "roles") return project.roles.map(({ name }) => name);
+  if (offers !== "tasks") return project[offers].map(({ name }) => name);
   return allTasks(readTasks(project.root)).map(({ name }) => name);
 }
 
 export default command({
-  usage: ["bash|zsh|fish", "roles|tasks"],
+  usage: ["bash|zsh|fish", "roles|workers|tasks"],
   notes: ["The second form lists the names that the completions offer."],
   examples: ['eval "$(swarmforge completions bash)"', "swarmforge completions fish | source"],
   flags: {},

@@ -12,7 +12,7 @@ export default command({
     remove: { type: "boolean", description: "Also remove worktrees, branches and state, unless work would be lost" },
   },
   operands: [0, Number.POSITIVE_INFINITY],
-  offers: "roles",
+  offers: "workers",
   async run({ flags, operands, caller }) {
     if (flags.remove && operands.length > 0)
       throw usageError("--remove is for the whole project, and takes no worker.");

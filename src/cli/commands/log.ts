@@ -1,5 +1,5 @@
 import { openToRead } from "../../app/open.ts";
-import { workerNamed } from "../../project/acting-worker.ts";
+import { roleNamed } from "../../project/acting-worker.ts";
 import { readLog, tallyOf } from "../../report/log.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
@@ -17,7 +17,7 @@ export default command({
   operands: [0, 0],
   async run({ flags, caller }) {
     const { project } = openToRead(caller);
-    const [since, role] = [sinceOf(flags), flags.role && workerNamed(project, flags.role).role.name];
+    const [since, role] = [sinceOf(flags), flags.role && roleNamed(project, flags.role).name];
     if (flags.follow) return (await import("../follow-log.ts")).followLog(flags, caller, since, role);
     const events = readLog(project, since, role);
     const tally = tallyOf(events);

@@ -33,7 +33,7 @@ export default command({
   examples: ["swarmforge up"],
   flags: {},
   operands: [0, Number.POSITIVE_INFINITY],
-  offers: "roles",
+  offers: "workers",
   async run({ flags, operands, caller }) {
     const { notices, ...result } = await up(openCheckout(caller), operands, warn);
     reply(flags, { text: () => upLines({ ...result, notices }), json: () => result, notices });

@@ -15,9 +15,9 @@ const STYLES: Partial<Record<EventKind, Style>> = {
   completed: "dim",
 };
 
-export function eventLine({ at, event, role, to, tasks, message }: LogEvent, { roles }: Project): string {
-  const width = Math.min(2 * Math.max(...roles.map(({ name }) => name.length)) + 3, 28);
-  const who = oneLine([role, to].filter(Boolean).join(" → ")).padEnd(width);
+export function eventLine({ at, event, role, worker, to, tasks, message }: LogEvent, { workers }: Project): string {
+  const width = Math.min(2 * Math.max(...workers.map(({ name }) => name.length)) + 3, 28);
+  const who = oneLine([worker ?? role, to].filter(Boolean).join(" → ")).padEnd(width);
   const what = oneLine([firstFew(tasks, 5), message && clip(message, 81)].filter(Boolean).join(": "));
   return `${paint("dim", at.slice(0, 19).replace("T", " "))}  ${paint(STYLES[event], event.padEnd(9))}  ${who}  ${what}`.trimEnd();
 }

@@ -1,8 +1,9 @@
+import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { instant } from "../../protocol/time.ts";
 import type { History, Stats, Stint } from "../../report/stats.ts";
 import { duration } from "../../text/duration.ts";
 import { oneLine } from "../../text/wording.ts";
-import { bottleneckText, periodText, STAT_TITLES, statCells, timeShare } from "./stats.ts";
+import { bottleneckText, periodText, STAT_TITLES, statCells, timeShare, workerTexts } from "./stats.ts";
 import { PAGE_SCRIPT, PAGE_STYLE } from "./stats-page-style.ts";
 
 /** Each is an element with a tooltip, and a browser slows down beyond this many. */
@@ -77,17 +78,26 @@ function swimlanes({ lanes, start: first, now: end }: History): string {
   const x: Scale = (at) => (100 * (at - start)) / Math.max(end - start, 1);
   const depths = [...lanes.values()].map((stints) => queueDepths(stints, x));
   const deepest = Math.max(1, ...depths.map((lane) => Math.max(...lane)));
-  const names = [...lanes.keys()].map(
-    (role, index) =>
-      `<div><b>${html(role)}</b><small>longest queue: ${Math.max(...(depths[index] ?? []))}</small></div>`,
+  // Each worker has a track, and its role's queue is drawn on the first.
+  const rows = [...lanes].flatMap(([role, stints], index) =>
+    role.workers.map(({ name }, place) => ({
+      name,
+      queue: place === 0 ? (depths[index] ?? []) : undefined,
+      // A removed worker's claims go on the first track.
+      own: stints.filter(({ worker }) => worker === name || (place === 0 && !findNamed(role.workers, worker))),
+    })),
   );
-  const tracks = [...lanes.values()].map((stints, index) => {
+  const names = rows.map(
+    ({ name, queue }) =>
+      `<div><b>${html(name)}</b>${queue ? `<small>longest queue: ${Math.max(...queue)}</small>` : ""}</div>`,
+  );
+  const tracks = rows.map(({ own, queue }) => {
     const isDense = claims.length > DENSE_STINTS;
-    const bars = stints
+    const bars = own
       .filter(({ completed = end }) => completed >= start)
       .map((stint) => workBar(stint, x, end, isDense))
       .join("");
-    return `<div class="lane">${queueArea(depths[index] ?? [], deepest)}${isDense ? `<svg class="bars">${bars}</svg>` : bars}</div>`;
+    return `<div class="lane">${queue ? queueArea(queue, deepest) : ""}${isDense ? `<svg class="bars">${bars}</svg>` : bars}</div>`;
   });
   const cut =
     start > first ? ` Only the last ${DRAWN_STINTS} claims are drawn, from ${instant(start).slice(0, 16)}.` : "";
@@ -110,7 +120,7 @@ export function statsPage(title: string, stats: Stats, history: History): string
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${html(title)}: handoffs</title><style>${PAGE_STYLE}</style></head>
 <body><main><h1>${html(title)}</h1><p class="period">${html(periodText(stats))}</p>
-<p class="verdict">${html(bottleneckText(stats))}</p>
+<p class="verdict">${[bottleneckText(stats), ...workerTexts(stats)].map(html).join("<br>")}</p>
 <section><h2>Roles</h2><div class="wide"><table><thead><tr><th scope="col">Role</th>${STAT_TITLES.map((name) => `<th scope="col">${name}</th>`).join("")}<th scope="col">Share of time</th></tr></thead>
 <tbody>${rows.join("\n")}</tbody></table></div>
 <p class="note">Wait runs from delivery to claim, work from claim to completion. Both are medians, and a batch counts once.</p></section>

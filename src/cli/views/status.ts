@@ -2,7 +2,7 @@ import type { TaskState } from "../../protocol/tasks/state.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { AgentState } from "../../protocol/wake.ts";
 import { needsPerson } from "../../report/status/stall.ts";
-import type { RoleStatus, Status } from "../../report/status/status.ts";
+import type { RoleStatus, Status, WorkerStatus } from "../../report/status/status.ts";
 import { duration } from "../../text/duration.ts";
 import { plural, shellWord } from "../../text/wording.ts";
 import type { Block } from "./one-screen.ts";
@@ -33,19 +33,21 @@ const STATE_STYLES: Partial<Record<AgentState, Style>> = {
   unknown: "dim",
 };
 
-function roleRow(status: RoleStatus, ago: (at: string | undefined) => string): Cell[] {
-  const { role, current, in_process, last_wake, blocked_by } = status;
+/** One worker. The role's queue stands on the row of its first. */
+type Row = Omit<RoleStatus, "workers" | "new"> & Pick<WorkerStatus, "name" | "state"> & { new?: number };
+
+function workerRow(status: Row, ago: (at: string | undefined) => string): Cell[] {
+  const { name, state, current, in_process, last_wake, blocked_by, new: waiting } = status;
   const others = in_process > 1 ? ` +${in_process - 1}` : "";
   const idle: Cell = [status.in_claim ? "in claim" : "-", "dim"];
-  const state = status.workers[0]?.state ?? "unknown";
   return [
-    [role, "bold"],
+    [name, "bold"],
     [state, STATE_STYLES[state]],
     in_process > 0 ? `${current?.subject ?? current?.id ?? "(unreadable)"}${others}` : idle,
     ago(current?.since),
-    status.new > 0 ? `${status.new}` : ["0", "dim"],
+    waiting ? `${waiting}` : [waiting === 0 ? "0" : "", "dim"],
     [BLOCKS[blocked_by ?? ""] ?? "", "yellow"],
-    last_wake && (!last_wake.obstacle || status.new + in_process > 0)
+    last_wake && (!last_wake.obstacle || (waiting ?? 0) + in_process > 0)
       ? `${ago(last_wake.at)} ago${last_wake.obstacle ? ", put off" : ""}`
       : "",
   ];
@@ -100,11 +102,14 @@ function failedItem({ id, path, from, to, subject, reason, needs_edit }: Status[
 }
 
 function workerBlock({ roles, at }: Status, height: number): Block {
+  const all = roles.flatMap(({ workers, ...role }) =>
+    workers.map((worker, index): Row => ({ ...role, ...worker, new: index === 0 ? role.new : undefined })),
+  );
   const now = parseInstant(at) ?? 0;
   const ago = (then: string | undefined): string =>
     then ? duration(Math.max(0, now - (parseInstant(then) ?? now))) : "";
   const columns: Column[] = [
-    { title: "ROLE", elastic: true },
+    { title: all.length > roles.length ? "WORKER" : "ROLE", elastic: true },
     { title: "AGENT" },
     { title: "WORKING ON", elastic: true },
     { title: "FOR", align: "right", spare: true },
@@ -113,14 +118,14 @@ function workerBlock({ roles, at }: Status, height: number): Block {
     { title: "LAST WAKE", elastic: true, spare: true },
   ];
   // The pipeline's order is kept for as long as all can be shown.
-  const interest = (role: RoleStatus): number => (role.blocked_by ? 2 : role.in_process + role.new > 0 ? 1 : 0);
-  const ordered = roles.length > height / 3 ? roles.toSorted((a, b) => interest(b) - interest(a)) : roles;
+  const interest = (row: Row): number => (row.blocked_by ? 3 : row.new ? 2 : row.in_process > 0 ? 1 : 0);
+  const ordered = all.length > height / 3 ? all.toSorted((a, b) => interest(b) - interest(a)) : all;
   const [titles = "", ...rows] = table(
     columns,
-    ordered.slice(0, height).map((role) => roleRow(role, ago)),
+    ordered.slice(0, height).map((row) => workerRow(row, ago)),
   );
   const title = (hidden: number): string[] => [...(hidden > 0 ? [heading("Workers", hidden)] : []), titles];
-  return { title, entries: rows.map((row) => [row]), count: roles.length };
+  return { title, entries: rows.map((row) => [row]), count: all.length };
 }
 
 const TASK_STYLES: Record<TaskState, Style | undefined> = {
@@ -142,7 +147,7 @@ function taskBlock({ tasks }: Status, height: number): Block {
   );
   const cells = listed
     .slice(0, height)
-    .map(({ name, state, role, after, merged }): Cell[] => [
+    .map(({ name, state, role, worker, after, merged }): Cell[] => [
       name,
       [state, TASK_STYLES[state]],
       merged === false
@@ -151,7 +156,7 @@ function taskBlock({ tasks }: Status, height: number): Block {
           ? `after ${after.join(", ")}`
           : state === "cancelled"
             ? ""
-            : (role ?? ""),
+            : (worker ?? role ?? ""),
     ]);
   const [, ...rows] = table([{ title: "", elastic: true }, { title: "" }, { title: "", elastic: true }], cells);
   const title = tasks.length > 0 ? wrap(tally.join(", "), "Tasks: ").map((line) => paint("bold", line)) : [];

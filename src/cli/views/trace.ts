@@ -41,7 +41,8 @@ function timeline(hops: TracedHop[], start: number, last: number): string[] {
   // What is under way runs on towards now, but not so far that an old trace's hops shrink to nothing.
   const end = last + (hops.some(isLive) ? Math.min(Math.max(now - last, 0), Math.max(last - start, 60_000)) : 0);
   const labels = hops.map(
-    ({ from, recipient }, index) => `${`${index + 1}`.padStart(`${hops.length}`.length)} ${from} → ${recipient}`,
+    ({ from, recipient, worker }, index) =>
+      `${`${index + 1}`.padStart(`${hops.length}`.length)} ${from} → ${worker ?? recipient}`,
   );
   const labelWidth = Math.min(
     labels.reduce((most, label) => Math.max(most, widthOf(label)), 0),
@@ -95,7 +96,10 @@ function details(hop: TracedHop, number: number, numbers: Map<string, number>, d
           ...hop.events.slice(3 - SHOWN_EVENTS).map(eventText),
         ]
       : hop.events.map(eventText);
-  const title = clip(`${number} ${hop.from} → ${hop.recipient}: ${subject}`, screenWidth() - words.length - 2);
+  const title = clip(
+    `${number} ${hop.from} → ${hop.worker ?? hop.recipient}: ${subject}`,
+    screenWidth() - words.length - 2,
+  );
   return [
     `${paint("bold", title)}  ${paint(style, words)}`,
     ...wrap(`${hop.id}${hop.batch ? ", in a batch" : ""}${link}`, indent).map((line) => paint("dim", line)),
@@ -123,7 +127,7 @@ export function traceLines(trace: Trace): string[] {
   const open = handoffs.filter(({ state }) => !["completed", "withdrawn", "rejected"].includes(state)).slice(-3);
   const where =
     open.length > 0
-      ? `Now: ${open.map(({ state, recipient }) => `${STATES[state][0]} (${recipient})`).join("; ")}.`
+      ? `Now: ${open.map(({ state, recipient, worker }) => `${STATES[state][0]} (${worker ?? recipient})`).join("; ")}.`
       : restingText(trace);
   const when = times.length > 0 ? ` in ${duration(end - start)}, from ${day} ${instant(start).slice(11, 19)} UTC` : "";
   return [

@@ -80,10 +80,10 @@ export class Alerter implements Service {
   /** A dialog and a lost agent have alerts of their own. */
   private unansweredWakes(): Alert[] {
     const { agents } = this.report();
-    return this.waker.unanswered().flatMap(({ worker, cause, witness, attempts, obstacle }) => {
+    return this.waker.unanswered().flatMap(({ worker, cause, spell, attempts, obstacle }) => {
       if (agents[worker]?.state === "asking" || agents[worker]?.state === "gone") return [];
       const reason = obstacle?.text ?? `${ATTEMPTS_BEFORE_ALERT} wakes went unanswered`;
-      return { key: `${cause} ${witness}`, role: worker, cause, reason, isEarly: attempts < ATTEMPTS_BEFORE_ALERT };
+      return { key: `${cause} ${spell}`, role: worker, cause, reason, isEarly: attempts < ATTEMPTS_BEFORE_ALERT };
     });
   }
 
@@ -110,9 +110,9 @@ export class Alerter implements Service {
 
 function lastingAlerts(state: LiveState, ofTasks: Stall[]): Alert[] {
   const keyed = [...findStalls(state), ...ofTasks.map((stall) => ({ ...stall, path: `${stall.role} ${stall.task}` }))];
-  const stalls = keyed.flatMap(({ code, role = "", path, message }) => {
+  const stalls = keyed.flatMap(({ code, role = "", worker, path, message }) => {
     const cause = STALL_CAUSES[code];
-    return cause ? { key: `${code} ${path}`, role, cause, reason: message } : [];
+    return cause ? { key: `${code} ${path}`, role: worker ?? role, cause, reason: message } : [];
   });
   const failed = failedFiles(state.project).map((file): Alert => {
     const from = readSoundMail([file]).map(({ handoff }) => header(handoff, "from"))[0] ?? "";

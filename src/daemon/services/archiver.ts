@@ -7,7 +7,7 @@ import type { DaemonLog } from "../log.ts";
 import type { Service } from "../service.ts";
 import type { Delivered, DeliveryListener } from "./courier.ts";
 
-/** Saves the pane of each role that has sent mail, where the profile says so: one capture at a time, however fast it comes. */
+/** Saves the pane of each worker that has sent mail, where the profile says so: one capture at a time, however fast it comes. */
 export class Archiver implements Service, DeliveryListener {
   readonly name = "archiver";
   readonly bell = new FolderWatch();
@@ -27,7 +27,7 @@ export class Archiver implements Service, DeliveryListener {
   async turn(): Promise<void> {
     if (this.senders.size === 0) return;
     const context = this.context();
-    const workers = context.project.workers.filter(({ role }) => this.senders.has(role.name));
+    const workers = context.project.workers.filter(({ name }) => this.senders.has(name));
     this.senders.clear();
     await archivePanes(context, workers).catch((error) => this.log.write("failed-to-archive", errorMessage(error)));
   }

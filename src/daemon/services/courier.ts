@@ -74,7 +74,8 @@ export class Courier implements Service {
       if (queue.length === 0) return;
       const burst = queue.splice(0, BURST_FILES);
       const outcomes = await this.guarded(statePath(project.root, "locks"), () =>
-        withQueue(project.root, () => deliverBurst(project, burst, this.stillness), this.lockWait),
+        // The roles may change while the lock is awaited.
+        withQueue(project.root, () => deliverBurst(this.context().project, burst, this.stillness), this.lockWait),
       );
       if (!outcomes) {
         for (const { path } of burst) this.deferred.set(path, { until: uptime() + RETRY_MS, isFault: true });

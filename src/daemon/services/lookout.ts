@@ -32,6 +32,9 @@ export class Lookout implements Service {
     this.lookAt = uptime() + LOOK_EVERY_MS - 500;
     const context = this.context();
     const { root, workers } = context.project;
+    // A worker that is added again under an old name has never been seen.
+    for (const name in this.watch.records)
+      if (!workers.some((worker) => worker.name === name)) delete this.watch.records[name];
     if (!exists(statePath(root, "socket"))) return;
     for (const { worker, record } of await this.watch.look(context, workers)) {
       const { state, obstacle } = record;

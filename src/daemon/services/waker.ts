@@ -1,3 +1,5 @@
+import type { Share } from "../../agents/pool-mail.ts";
+import { PoolMail } from "../../agents/pool-mail.ts";
 import type { WakeResult } from "../../agents/wake.ts";
 import { isToldAtTurnEnd, wakeAgent } from "../../agents/wake.ts";
 import type { WakeNeed } from "../../agents/wake-need.ts";
@@ -6,13 +8,17 @@ import type { AgentWatch, Sighting } from "../../agents/watch.ts";
 import type { Context } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
-import type { Worker } from "../../project/roles.ts";
+import type { Role, Worker } from "../../project/roles.ts";
+import { isPool } from "../../project/roles.ts";
+import type { Candidate } from "../../protocol/allotment.ts";
 import { instant } from "../../protocol/time.ts";
 import type { Obstacle } from "../../protocol/wake.ts";
 import { CLAIM_GRACE_MS, retryDelayMs } from "../../protocol/wake.ts";
+import { blockingHolds } from "../../queue/approval/guard.ts";
 import type { WakeRecord } from "../../store/daemon-state.ts";
 import type { Desk } from "../../store/desk.ts";
 import { isAttending } from "../../store/locks.ts";
+import { currentWork } from "../../store/mail/work.ts";
 import { uptime } from "../../system/clock.ts";
 import { bestEffort, errorMessage } from "../../system/failure.ts";
 import { FolderWatch } from "../../system/fs/watch.ts";
@@ -51,8 +57,10 @@ export class Waker implements Service, DeliveryListener {
   /** Senders whose approved handoff was just delivered. */
   private readonly unblocked = new Set<string>();
   private readonly sleepers = new Map<string, Sleeper>();
+  private readonly pools = new Map<string, PoolMail>();
   private readonly running = new Set<Promise<void>>();
   private atStart = true;
+  private project: Project | undefined;
 
   constructor(
     private readonly context: () => Context,
@@ -61,17 +69,22 @@ export class Waker implements Service, DeliveryListener {
   ) {}
 
   delivered({ sender, recipients, approved }: Delivered): void {
-    if (sender && approved && !recipients.includes(sender))
-      for (const { name } of sender.workers) this.unblocked.add(name);
+    if (sender && approved && !recipients.includes(sender.role)) this.unblocked.add(sender.name);
     this.bell.ring();
   }
 
   /** Starts each wake that is due. */
   turn(): void {
     const context = this.context();
-    const due = context.project.workers.filter((worker) => {
+    const { project } = context;
+    if (project !== this.project) this.forgetAllBut(project.workers);
+    this.project = project;
+    const shares = new Map<Role, Map<string, Share>>();
+    const due = project.workers.filter((worker) => {
       try {
-        const episode = this.episodeOf(context.project, worker);
+        const { role } = worker;
+        if (isPool(role) && !shares.has(role)) shares.set(role, this.sharesOf(project, role));
+        const episode = this.episodeOf(project, worker, shares.get(role)?.get(worker.name));
         this.log.resolved(worker.name);
         return episode !== undefined && uptime() >= nextLookAt(episode);
       } catch (error) {
@@ -103,16 +116,43 @@ export class Waker implements Service, DeliveryListener {
   }
 
   /** The needs that no claim has answered yet. */
-  unanswered(): ({ worker: string } & Pick<Episode, "cause" | "witness" | "attempts" | "obstacle">)[] {
+  unanswered(): ({ worker: string } & Pick<Episode, "cause" | "spell" | "attempts" | "obstacle">)[] {
     return [...this.sleepers].flatMap(([worker, { episode }]) => (episode ? { worker, ...episode } : []));
   }
 
-  private episodeOf(project: Project, worker: Worker): Episode | undefined {
+  private forgetAllBut(workers: Worker[]): void {
+    for (const name of this.sleepers.keys()) {
+      if (workers.some((worker) => worker.name === name)) continue;
+      this.sleepers.delete(name);
+      delete this.records[name];
+    }
+  }
+
+  private sharesOf(project: Project, role: Role): Map<string, Share> {
+    const pool = this.pools.get(role.name) ?? new PoolMail();
+    this.pools.set(role.name, pool);
+    return pool.share(role, (worker) => {
+      if (currentWork(worker).length > 0 || blockingHolds(project, worker).length > 0) return undefined;
+      const { state = "unknown", obstacle } = this.watch.records[worker.name] ?? {};
+      const attending = isAttending(project.root, worker);
+      const isReachable = wakeSettingsOf(project, worker).enabled && !obstacle;
+      return {
+        name: worker.name,
+        state,
+        isReachable,
+        isAttending: attending,
+        wake: outlookOf(this.sleepers.get(worker.name), attending),
+      };
+    });
+  }
+
+  private episodeOf(project: Project, worker: Worker, share: Share | undefined): Episode | undefined {
     const sleeper = this.sleepers.get(worker.name) ?? {
       needs: new WakeNeeds(worker, this.atStart),
       isBeingWoken: false,
     };
     this.sleepers.set(worker.name, sleeper);
+    sleeper.needs.share = share;
     if (sleeper.isBeingWoken) return undefined;
     const [settings, agent] = [wakeSettingsOf(project, worker), this.watch.records[worker.name]];
     const need = settings.enabled ? sleeper.needs.look(project, worker, agent) : undefined;
@@ -120,11 +160,13 @@ export class Waker implements Service, DeliveryListener {
     if (former?.postedAt && !former.postedAt.postedWake()) this.conclude(project, worker, former, "sent", Date.now());
     if (!need) this.unblocked.delete(worker.name);
     const isNewAgent = agent?.pid !== undefined && former?.pid !== undefined && agent.pid !== former.pid;
-    if (need?.cause !== former?.cause || need?.witness !== former?.witness || isNewAgent) {
+    if (need?.cause !== former?.cause || need?.spell !== former?.spell || isNewAgent) {
       former?.postedAt?.removeWake();
       // An agent that has just met a limit would only meet it again.
       const dueAt = need?.cause === "limited" ? uptime() + retryDelayMs(1, settings.retrySeconds) : 0;
       sleeper.episode = need && { ...need, since: uptime(), attempts: 0, reached: 0, dueAt };
+    } else if (former && need) {
+      former.witness = need.witness;
     }
     return sleeper.episode && !isClaiming(project, worker, sleeper.episode) ? sleeper.episode : undefined;
   }
@@ -196,6 +238,16 @@ export class Waker implements Service, DeliveryListener {
     );
     if (way && this.unblocked.delete(worker.name)) this.log.write("notified-unblocked-sender", worker.name);
   }
+}
+
+/** Whether a worker that has been woken for mail can still be expected to claim it. */
+function outlookOf(sleeper: Sleeper | undefined, isInClaim: boolean): Candidate["wake"] {
+  const episode = sleeper?.episode;
+  if (episode?.cause !== "mail") return undefined;
+  const { reached, dueAt, since, obstacle } = episode;
+  if (isInClaim) return uptime() - since < CLAIM_GRACE_MS ? undefined : "unanswered";
+  if (reached > 1 || (reached === 1 && uptime() >= dueAt) || obstacle?.code === "not-submitted") return "unanswered";
+  return reached === 1 || (sleeper?.isBeingWoken && !obstacle) ? "pending" : undefined;
 }
 
 function nextLookAt({ dueAt, pollAt }: Episode): number {

@@ -6,7 +6,7 @@ import { isWorktreeLost } from "../../project/lost-worktree.ts";
 import { assembleProject, type Project, readConfig, readRoles } from "../../project/project.ts";
 import { foreignGitLink } from "../../project/relocation.ts";
 import { gateProblems } from "../../protocol/formats/config-json.ts";
-import { PROPAGATIONS, RECEIVE_MODES } from "../../protocol/formats/roles-tsv.ts";
+import { PROPAGATIONS, RECEIVE_MODES, roleOf } from "../../protocol/formats/roles-tsv.ts";
 import type { Conf } from "../../protocol/formats/swarmforge-conf.ts";
 import { parseConf } from "../../protocol/formats/swarmforge-conf.ts";
 import { wasShielded } from "../../store/shield.ts";
@@ -95,7 +95,7 @@ export function checkConfiguration(checkout: Checkout): { findings: Finding[]; p
       report("roles-invalid", rolesPath, [{ line, message }], { severity: "warning" });
     }
   }
-  const names = roles.rows.map(({ name }) => name);
+  const names = roles.rows.flatMap(({ name }) => [name, roleOf(name)]);
   if (roles.problems.length === 0) report("config-invalid", configPath, gateProblems(config, roles.rows));
   const strangers = Object.keys(config.roles ?? {}).filter((name) => !names.includes(name));
   report(

@@ -6,7 +6,7 @@ import type { Role } from "../../project/roles.ts";
 import { splitRecipients } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { comparableBody, findHeader, header, IDENTITY_HEADERS } from "../../protocol/handoff.ts";
-import { idInName, isSubmitId, withoutPrefixes } from "../../protocol/names.ts";
+import { idInName, isSubmitId, reservedFor, withoutPrefixes } from "../../protocol/names.ts";
 import { fileIn, pathOf, readSoundMail } from "../../store/mail/mail.ts";
 import { isMailboxLost } from "../../store/shield.ts";
 import { isFolder } from "../../system/fs/read.ts";
@@ -73,7 +73,10 @@ function checkFamily(project: Project, family: Entry[], visible: Set<Role>, out:
   const copies = family.filter(({ owner }) => owner);
   const matches = (copy: Entry): boolean => originals.some(({ fingerprint }) => fingerprint === copy.fingerprint);
 
-  for (const [role, own] of Map.groupBy(copies, ({ owner }) => owner)) {
+  const copyKey = ({ owner, name, isForEach }: Entry): string =>
+    `${owner?.name} ${isForEach && owner && reservedFor(name, owner.name)}`;
+  for (const own of Map.groupBy(copies, copyKey).values()) {
+    const role = own[0]?.owner;
     // The copy that has come furthest is the real one, unless it is not the one that was sent.
     const sound = own.filter(({ fingerprint }) => fingerprint !== undefined).reverse();
     // Alike files without an id are as many handoffs as they have names.

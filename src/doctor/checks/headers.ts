@@ -3,6 +3,7 @@
 import type { Place } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
+import { holderOf } from "../../project/roles.ts";
 import { isCommitHash, isDashboardSender, parsePriority, recipientsOf, typeOf } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { findHeader, type Header, header } from "../../protocol/handoff.ts";
@@ -129,6 +130,20 @@ function checkParties(project: Project, { path, place, handoff }: Mail, owner: R
         finding("recipient-mismatch", path, `'recipient' is ${quoted(recipient)}, but ${clash}.`, lineOf("recipient")),
       );
   }
+
+  const [claimer, holder] = [
+    header(handoff, "worker"),
+    place.state === "in_process" ? holderOf(owner, place) : undefined,
+  ];
+  if (claimer && holder && claimer !== holder.name)
+    out.push(
+      finding(
+        "recipient-mismatch",
+        path,
+        `'worker' is ${quoted(claimer)}, but ${holder.name} holds it.`,
+        lineOf("worker"),
+      ),
+    );
 
   const sender =
     place.state === "queued" && place.mailbox !== project.mailbox ? senderOf(handoff, project.roles) : undefined;

@@ -10,6 +10,7 @@ import {
   parseName,
   parseSubmitId,
   recipientsAgree,
+  reservedFor,
   sharingSuffix,
 } from "../../protocol/names.ts";
 import type { Mail } from "../../store/mail/mail.ts";
@@ -38,7 +39,13 @@ export function checkName({ name, path, handoff }: Mail, owner: Role | undefined
 
   const idParts = parseSubmitId(id);
   const recipients = recipientsOf(handoff).map(namePart).join("_");
-  const spellings = [recipients, nameSlug(recipients), ...(owner ? [recipients + sharingSuffix(owner.name)] : [])];
+  const spellings = [
+    recipients,
+    nameSlug(recipients),
+    ...(owner
+      ? [recipients, nameSlug(recipients)].map((own) => own + sharingSuffix(reservedFor(name, owner.name)))
+      : []),
+  ];
   const inName = parts.recipients;
   const pairs: [what: string, inName: string | undefined, inHeaders: string | undefined][] = [
     ["priority", parts.priority, header(handoff, "priority") && priorityOf(handoff)],

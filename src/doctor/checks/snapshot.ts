@@ -1,3 +1,4 @@
+import { relative } from "@std/path";
 import type { Place } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
@@ -6,7 +7,7 @@ import { allTaskKeysOf, commitOf, isApproved, isGitHandoff } from "../../protoco
 import { header } from "../../protocol/handoff.ts";
 import { routeOf } from "../../protocol/routing.ts";
 import type { Course } from "../../protocol/tasks/course.ts";
-import { courseOf } from "../../protocol/tasks/course.ts";
+import { courseOf, isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import { damageOf } from "../../queue/deliver/repair-copy.ts";
 import { handleOf } from "../../store/mail/lookup.ts";
 import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
@@ -26,6 +27,8 @@ export interface Entry {
   to: string | undefined;
   fingerprint: number | undefined;
   approved: boolean;
+  /** Each worker of a pool has a copy of it. */
+  isForEach: boolean;
   /** What is wrong with this file taken alone. */
   findings: Finding[] | undefined;
 }
@@ -79,6 +82,7 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
         to: handoff && shared(header(handoff, "to")),
         fingerprint: handoff && fingerprintOf(handoff),
         approved: handoff !== undefined && isApproved(handoff),
+        isForEach: handoff !== undefined && file.name.includes("_for_") && isOnlyToMerge(handoff, project.pipeline),
         findings: findings.length > 0 ? findings : undefined,
       };
       if (snapshot.entries.push(entry) % PROGRESS_EVERY === 0) onProgress?.(snapshot.entries.length);
@@ -116,6 +120,10 @@ function checkFile(project: Project, file: Mail | BrokenMail, owner: Role | unde
     const handle = handleOf({ name, handoff: file.defect === undefined ? file.handoff : undefined });
     const fix = `Put the cause right, then: swarmforge retry ${handle}\nOr drop it: swarmforge withdraw ${handle}`;
     return [finding("delivery-failed", path, `It could not be delivered: ${reasonFor(file)}`, { fix })];
+  }
+  if (state === "new" && mailbox.home !== mailbox) {
+    const fix = `Move it to ${relative(project.root, mailbox.home.folder("inbox/new"))}/.`;
+    return [finding("stray-file", path, "A pool has one queue, and this is not it.", { fix })];
   }
   const damage = owner ? damageOf(project, owner, file)?.defect : (file.defect ?? cutOriginal(file));
   if (damage !== undefined || file.defect !== undefined) {

@@ -75,7 +75,7 @@ export function checkBoard(project: Project, { trails }: Snapshot, tasks: Tasks)
       trail?.entry.owner && trail.entry.place.isLive && trail.course !== "finished" && !tasks.forCard(card).cancelled;
     const expected = isAtRole ? splitRecipients(trail.entry.to ?? "")[0] : undefined;
     const isAstray = expected !== undefined && lanes.has(expected) && card.lane !== expected;
-    if (!isAstray && lanes.has(card.lane)) return [];
+    if (!isAstray && (lanes.has(card.lane) || tasks.forCard(card).cancelled)) return [];
     const message = `Card ${quoted(card.name)} is in lane ${quoted(card.lane)}, ${isAstray ? `but its mail is with ${expected}` : "which is no role"}.`;
     const about = [...(trail ? [pathOf(trail.entry)] : []), project.mailbox.folder("outbox")];
     return [

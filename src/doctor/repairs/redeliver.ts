@@ -9,6 +9,7 @@ import { courseOf } from "../../protocol/tasks/course.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
 import { finishOf } from "../../protocol/tasks/task.ts";
 import { instantAfter, parseInstant } from "../../protocol/time.ts";
+import { addresseesOf } from "../../queue/deliver/addressees.ts";
 import { CopyIndex } from "../../store/mail/copies.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { modeOf } from "../../store/mail/mail.ts";
@@ -48,8 +49,11 @@ function redeliverLost(project: Project, worker: Worker): void {
   });
   const originals = new Set([...latest].flatMap(([id, mail]) => (underWay.has(id) ? [] : mail)));
   const index = new CopyIndex(role);
-  for (const mail of originals) {
-    const state = index.stateOf(mail, deliveryName(mail.name, mail.handoff), mail.place);
+  const owed = [...originals].flatMap((mail) =>
+    addresseesOf(project, role, mail.handoff, tasks).map((to) => ({ mail, to })),
+  );
+  for (const { mail, to } of owed) {
+    const state = index.stateOf(mail, deliveryName(mail.name, mail.handoff), mail.place, to);
     if (state.kind !== "lacks") continue;
     const enqueued_at = instantAfter(header(mail.handoff, "created_at"), Date.now());
     writeDurably(

@@ -65,7 +65,7 @@ const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>>
       );
     returnToNew(
       project,
-      worker.role,
+      worker,
       currentWork(worker)
         .sort((a, b) => claimedAt(a) - claimedAt(b))
         .slice(1),
@@ -100,7 +100,7 @@ function repairBrokenFile(project: Project, { path, mailbox, role, file: listed 
 function adoptPhantomMail({ root }: Project, { phantom, mailbox }: Target): void {
   for (const { path, name, place } of phantomMail(phantom)) {
     const to = place.isInbox
-      ? freeInboxPath(mailbox.folder("inbox/new"), name)
+      ? freeInboxPath(mailbox.home.folder("inbox/new"), name)
       : freeArchivePath(mailbox.folder("outbox"), name);
     takeAllOrNone(root, [{ do: "move", path, to, set: place.state === "in_process" ? rewindTo("new") : undefined }]);
   }

@@ -2,7 +2,7 @@ import { didYouMean } from "../../text/spelling.ts";
 import { hasControlCharacter, type Problem, quoted } from "../../text/wording.ts";
 import { PROFILE_NAMES, type ProfileName } from "../profiles.ts";
 import type { Named } from "./roles-tsv.ts";
-import { findNamed } from "./roles-tsv.ts";
+import { findNamed, roleOf } from "./roles-tsv.ts";
 
 export interface WakeSettings {
   enabled: boolean;
@@ -103,16 +103,18 @@ export function parseConfig(text: string): { config: Config; problems: Problem[]
 }
 
 /** A misspelt role would leave its gate open. */
-export function gateProblems({ approval }: Config, roles: Named[]): Problem[] {
-  const names = roles.map(({ name }) => name);
-  return (typeof approval === "object" ? approval.after : [])
+export function gateProblems({ approval }: Config, rows: Named[]): Problem[] {
+  if (typeof approval !== "object") return [];
+  const names = [...new Set(rows.map(({ name }) => roleOf(name)))];
+  const roles = names.map((name) => ({ name }));
+  return approval.after
     .filter((name) => !findNamed(roles, name))
     .map((name) => ({
       message: `'approval.after' names ${quoted(name)}, which is no role.${didYouMean(name, names)}`,
     }));
 }
 
-export function wakeSettings(config: Config, role: string): WakeSettings {
+export function wakeSettings(config: Config, worker: string): WakeSettings {
   return {
     enabled: true,
     retrySeconds: 15,
@@ -121,6 +123,7 @@ export function wakeSettings(config: Config, role: string): WakeSettings {
     pauseMs: 200,
     keys: ["0d"],
     ...config.wake,
-    ...config.roles?.[role]?.wake,
+    ...config.roles?.[roleOf(worker)]?.wake,
+    ...config.roles?.[worker]?.wake,
   };
 }

@@ -2,13 +2,14 @@ import { filledLines, tabbedCells } from "../../text/lines.ts";
 import type { Problem } from "../../text/wording.ts";
 import { quoted } from "../../text/wording.ts";
 
-const ROLE_LIMIT = 256;
+export const ROLE_LIMIT = 256;
 export const RECEIVE_MODES = ["task", "batch"] as const;
 export type ReceiveMode = (typeof RECEIVE_MODES)[number];
 export const PROPAGATIONS = ["forward-only", "back-one", "back-all"] as const;
 
-/** One row of roles.tsv. Row order is pipeline order. */
+/** One row of roles.tsv, and one worker. The order of the roles' first rows is the pipeline's. */
 export interface RoleRow {
+  /** `ROLE`, or `ROLE@ANYTHING` for a further worker. */
   name: string;
   worktreeName: string;
   /** As written: absolute, or relative to the root. */
@@ -23,6 +24,19 @@ export interface RoleRow {
   line?: number;
 }
 
+export function roleOf(worker: string): string {
+  return worker.includes("@") ? worker.slice(0, worker.indexOf("@")) : worker;
+}
+
+function workerNameProblem(name: string): string | undefined {
+  const own = name.slice(roleOf(name).length);
+  // It becomes part of a branch's name, and of file names.
+  const isFit = own === "" || (own.length <= 33 && /^@[\w-]+(\.[\w-]+)*$/.test(own) && !/\.(lock|handoff)$/.test(own));
+  return isFit
+    ? roleNameProblem(roleOf(name))
+    : `in ${quoted(name)}, the '@' must be followed by 1 to 32 letters, digits, '-', '_' or inner dots.`;
+}
+
 export function roleNameProblem(name: string): string | undefined {
   if (!/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) {
     return `role name ${quoted(name)} must be 1 to 64 letters, digits, '-' or '_', starting with a letter or digit.`;
@@ -35,6 +49,11 @@ export function roleNameProblem(name: string): string | undefined {
 function worktreeNameProblem(name: string): string | undefined {
   const unsafe = name === "." || name === ".." || /^-|[/\p{Cc}]/u.test(name);
   return unsafe ? `worktree name ${quoted(name)} must be a plain folder name.` : undefined;
+}
+
+/** Of one role's rows, the one that has its name, or else the first. */
+export function leadRowOf<R extends RoleRow>(own: R[]): R {
+  return own.find(({ name }) => !name.includes("@")) ?? (own[0] as R);
 }
 
 export function livesInRoot(row: Pick<RoleRow, "worktreeName">): boolean {
@@ -58,12 +77,19 @@ export function displayNameOf(role: string): string {
 
 /** The problems that any list of roles can have, wherever it was written. */
 export function roleListProblems(rows: RoleRow[]): Problem[] {
-  if (rows.length > ROLE_LIMIT) return [{ message: `it lists ${rows.length} roles; the limit is ${ROLE_LIMIT}.` }];
+  if (rows.length > ROLE_LIMIT) return [{ message: `it lists ${rows.length} workers; the limit is ${ROLE_LIMIT}.` }];
   const seen = new Set<string>();
+  const pools = new Set(rows.flatMap(({ name }) => (name.includes("@") ? roleOf(name) : [])));
+  const homes = pools.size > 0 ? Map.groupBy(rows, (row) => standardWorktree("", row)).values() : [];
+  const sharers = new Set([...homes].flatMap((own) => (own.length > 1 ? own.map(({ name }) => name) : [])));
+  const crowded = (name: string): string | undefined =>
+    sharers.has(name) && pools.has(roleOf(name))
+      ? `${quoted(name)} shares its worktree, but in a role with several workers each needs its own.`
+      : undefined;
   return rows.flatMap(({ name, worktreeName, line }) => {
     const repeated = seen.has(name) ? `role '${name}' is listed twice.` : undefined;
     seen.add(name);
-    const message = roleNameProblem(name) ?? worktreeNameProblem(worktreeName) ?? repeated;
+    const message = workerNameProblem(name) ?? worktreeNameProblem(worktreeName) ?? repeated ?? crowded(name);
     return message ? [{ line, message }] : [];
   });
 }

@@ -4,7 +4,7 @@ import { didYouMean } from "../../text/spelling.ts";
 import type { Problem } from "../../text/wording.ts";
 import { quoted } from "../../text/wording.ts";
 import type { RoleRow } from "./roles-tsv.ts";
-import { displayNameOf, livesInRoot, roleListProblems, standardWorktree } from "./roles-tsv.ts";
+import { displayNameOf, leadRowOf, livesInRoot, roleListProblems, roleOf, standardWorktree } from "./roles-tsv.ts";
 
 const DIRECTIVES = ["window", "window-invisible"];
 
@@ -72,11 +72,13 @@ export function parseConf(text: string, root: string, knownAgents: string[]): Co
   if (september) for (const row of conf.rows) row.propagation ??= "forward-only";
   conf.problems.push(...roleListProblems(conf.rows));
   checkWorktrees(conf);
+  checkPools(conf);
   return conf;
 }
 
 const NEW_CONF = `# One line for each role, in the order of the pipeline. After an edit, run: swarmforge up
 # window ROLE AGENT WORKTREE [batch] [the agent's arguments]
+# A line named ROLE@ANYTHING adds a worker to that role.
 # The worktree "master" is the root. A role's instructions are in roles/ROLE.prompt.
 `;
 
@@ -110,12 +112,41 @@ export function confWithRoles(text: string | undefined, former: RoleRow[], rows:
   const body = rows.flatMap((row) => {
     const index = former.findIndex(({ name }) => name === row.name);
     const [known, block] = [former[index], blockOf(index)];
-    return known ? [...block.slice(0, -1), editedLine(block.at(-1) ?? "", known, row)] : [lineFor(row)];
+    if (known) return [...block.slice(0, -1), editedLine(block.at(-1) ?? "", known, row)];
+    // A further worker of the same agent needs the same arguments.
+    const colleague = former.find(({ name, agent }) => roleOf(name) === roleOf(row.name) && agent === row.agent);
+    const tail = colleague && lines[(colleague.line ?? 0) - 1]?.replace(HEAD, "");
+    return [lineFor(row) + (tail ? (BEFORE_COMMENT.exec(tail)?.[0] ?? tail).trimEnd() : "")];
   });
   const orphans = former.flatMap(({ name }, index) =>
     rows.some((row) => row.name === name) ? [] : blockOf(index).slice(0, -1),
   );
   return [...lines.slice(0, start), ...body, ...orphans, ...lines.slice(ends.at(-1) ?? start)].join(ending) + ending;
+}
+
+/** How a role takes and sends mail is the same for all its workers, and its first line says it. */
+function checkPools({ rows, doubts }: Conf): void {
+  const pools = Map.groupBy(rows, ({ name }) => roleOf(name));
+  for (const [role, own] of pools) {
+    const lead = leadRowOf(own);
+    const likelier =
+      own.length === 1 &&
+      lead.name !== role &&
+      didYouMean(
+        role,
+        [...pools.keys()].filter((other) => other !== role),
+      );
+    if (likelier)
+      doubts.push({
+        line: lead.line,
+        message: `${quoted(lead.name)} is the only worker of a role ${quoted(role)}.${likelier}`,
+      });
+    for (const row of own) {
+      if (row.mode === "batch" && lead.mode !== "batch")
+        doubts.push({ line: row.line, message: `'batch' does nothing here; it belongs on the line of ${lead.name}.` });
+      Object.assign(row, { mode: lead.mode, propagation: lead.propagation });
+    }
+  }
 }
 
 function checkWorktrees({ rows, problems, doubts }: Conf): void {

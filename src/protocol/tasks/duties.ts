@@ -31,8 +31,7 @@ export interface Duty<I extends Item = Item> {
 export interface Holder {
   tasks: Tasks;
   order: Order;
-  /** The role's name, if its copies have it as a suffix. */
-  sharingRole: string | undefined;
+  role: string;
   /** What it has sent of this work, whether or not that has been delivered. */
   onward: Handoff[];
 }
@@ -43,13 +42,13 @@ export function hasLeft(task: Task, item: Handoff): boolean {
   return id !== undefined && task.legs.some(({ from, follows }) => from === recipient && follows?.includes(id));
 }
 
-function kindOf(task: Task, item: Item, { tasks, order, sharingRole, onward }: Holder): Duty["kind"] {
+function kindOf(task: Task, item: Item, { tasks, order, role, onward }: Holder): Duty["kind"] {
   if (task.cancelled) return "cancelled";
   if (isOnlyToMerge(item.handoff, order)) return "merge";
   const takesIt = (sent: Handoff): boolean =>
     forwards(sent, item.handoff) && tasks.of(sent).some(({ id }) => id === task.id);
   if (hasLeft(task, item.handoff) || onward.some(takesIt)) return "sent";
-  const index = task.legs.findLastIndex((leg) => isLegOf(leg, item.name, sharingRole));
+  const index = task.legs.findLastIndex((leg) => isLegOf(leg, item.name, role));
   if (index >= 0) return index === task.legs.length - 1 ? "open" : "elsewhere";
   return tasks.isDone(task) ? "elsewhere" : "open";
 }

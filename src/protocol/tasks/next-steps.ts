@@ -14,6 +14,8 @@ export interface Situation {
   profile: Profile;
   /** The commits that came with the work. */
   inbound: { sender: string; commit: string }[];
+  /** Another worker's attempt at it, which no claim merges. */
+  attempts: { sender: string; commit: string }[];
   /** The task under whose name the work goes on, if it does, and to whom. */
   task: string | undefined;
   next: string;
@@ -25,8 +27,12 @@ export function commandLine(words: string[], identity: string[]): string {
   return shellLine(["swarmforge", ...words, ...identity]);
 }
 
-export function nextSteps({ profile, inbound, task, next, identity }: Situation): NextSteps {
-  const merges = profile.claim.merges ? [] : inbound.map(({ sender, commit }) => ["merge", sender, commit]);
+export function nextSteps({ profile, inbound, attempts, task, next, identity }: Situation): NextSteps {
+  const merges = [...(profile.claim.merges ? [] : inbound), ...attempts].map(({ sender, commit }) => [
+    "merge",
+    sender,
+    commit,
+  ]);
   const sending = task === undefined ? [] : [["submit", "--to", next, "--task", task]];
   const closing = task !== undefined && profile.send.completes ? [] : [["complete"]];
   const lines = (commands: string[][]): string[] => [...new Set(commands.map((words) => commandLine(words, identity)))];

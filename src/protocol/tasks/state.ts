@@ -12,6 +12,8 @@ export type TaskState = "waiting" | "queued" | "working" | "held" | "dropped" | 
 export interface Whereabouts {
   state: "queued" | "working" | "held";
   role: string;
+  /** The one of a pool that works on it. */
+  worker?: string;
 }
 
 export interface Standing {
@@ -19,6 +21,7 @@ export interface Standing {
   state: TaskState;
   /** Absent for a task that is done. */
   role?: string;
+  worker?: string;
   /** It is done, but its commit is not on the root's branch yet. `lost` if no mail is left that would bring it there. */
   unmerged?: "due" | "lost";
 }

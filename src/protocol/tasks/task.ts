@@ -11,11 +11,12 @@ import {
   priorityOf,
   recipientsOf,
 } from "../fields.ts";
+import type { Named } from "../formats/roles-tsv.ts";
 import { findNamed } from "../formats/roles-tsv.ts";
 import type { Handoff } from "../handoff.ts";
 import { header } from "../handoff.ts";
-import { copyName, withoutAttempt, withoutPrefixes } from "../names.ts";
-import { senderOf } from "../routing.ts";
+import { copyName, reservedFor, withoutAttempt, withoutPrefixes } from "../names.ts";
+import { senderOf, sentBy } from "../routing.ts";
 import type { Course, Order } from "./course.ts";
 import { courseOf, isStatedReturn } from "./course.ts";
 
@@ -37,6 +38,8 @@ export interface Leg extends Partial<Stretch> {
   /** Its first recipient. */
   to: string;
   at: number;
+  /** The worker of a pool whose copy it is that counts. */
+  reservedFor?: string;
   from?: string;
   course?: Course;
   priority?: string;
@@ -74,7 +77,7 @@ export function stretchOf(handoff: Handoff): Stretch | undefined {
   const commit = commitOf(handoff);
   const builtOn = header(handoff, "built_on")?.split(",").filter(isCommitHash);
   return commit
-    ? { commit, builtOn, by: header(handoff, "from"), isShared: flag(carriedKeysOf(handoff).length > 0) }
+    ? { commit, builtOn, by: sentBy(handoff), isShared: flag(carriedKeysOf(handoff).length > 0) }
     : undefined;
 }
 
@@ -97,14 +100,20 @@ export function legOf(handoff: Handoff, mail: string, at: number, order: Order):
 }
 
 /** Whether the copy with this file name is that leg's, however it has been renamed on its way. */
-export function isLegOf(leg: Leg | undefined, fileName: string, sharingRole: string | undefined): boolean {
-  return leg !== undefined && copyName(leg.mail, sharingRole) === withoutAttempt(withoutPrefixes(fileName));
+export function isLegOf(leg: Leg | undefined, fileName: string, role: string): boolean {
+  const name = withoutAttempt(withoutPrefixes(fileName));
+  return leg !== undefined && (leg.mail === name || copyName(leg.mail, reservedFor(name, role)) === name);
 }
 
 /** The handoff that finished the task, unless another has come since. */
 export function finishOf({ legs }: Task): Leg | undefined {
   const last = legs.at(-1);
   return last?.course === "finished" ? last : undefined;
+}
+
+/** The worker of `role` that last handed the task on. */
+export function lastWorkerOf({ legs }: Task, role: string): string | undefined {
+  return legs.findLast(({ from }) => from === role)?.by;
 }
 
 export function returnsOf({ legs }: Task): number {
@@ -154,10 +163,10 @@ export function unwantedStretchesOf(task: Task): Stretch[] {
  * What must not be on the root yet: the work of a task that is cancelled, or that was sent back and is not finished.
  * The master's own commits are there from the start, and so is all that was returned to it.
  */
-export function unreadyStretchesOf(task: Task, order: Order): Stretch[] {
+export function unreadyStretchesOf(task: Task, rootWorkers: Named[]): Stretch[] {
   const { legs, cancelled } = task;
-  const isMaster = (role: string | undefined): boolean => order.masters.some(({ name }) => name === role);
-  const start = cancelled ? 0 : legs.findLastIndex(({ to }) => isMaster(to)) + 1;
+  const isMaster = (worker: string | undefined): boolean => rootWorkers.some(({ name }) => name === worker);
+  const start = cancelled ? 0 : legs.findLastIndex(({ to, reservedFor: worker }) => isMaster(worker ?? to)) + 1;
   const end = cancelled ? legs.length : legs.findLastIndex(({ course }) => course === "return");
   const made = legs.slice(start, Math.max(end, 0)).flatMap(asStretch);
   const unready = cancelled

@@ -1,5 +1,5 @@
 import type { Project } from "../../project/project.ts";
-import { sharingName } from "../../project/roles.ts";
+import { holderOf } from "../../project/roles.ts";
 import { DONE_LANE } from "../../protocol/cards.ts";
 import { recipientsOf } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
@@ -9,6 +9,7 @@ import type { Task } from "../../protocol/tasks/task.ts";
 import { afterWithdrawal, isLegOf } from "../../protocol/tasks/task.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
+import { isForTheRoot } from "../../store/mail/inbox.ts";
 import { filesMatching, taskOf } from "../../store/mail/lookup.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
@@ -25,7 +26,7 @@ import { laneSteps, putting } from "../tasks/steps.ts";
 export interface Withdrawal {
   /** Where the files are kept. */
   withdrawn: string[];
-  /** Roles that are working on their copy, and keep it. */
+  /** Workers that are working on their copy, and keep it. */
   claimedBy: string[];
   task?: string;
 }
@@ -34,7 +35,9 @@ export interface Withdrawal {
 export function withdrawMail(project: Project, query: string): Withdrawal {
   const all = unfinishedFiles(project);
   const matching = filesMatching(query, all);
-  const claimedBy = matching.flatMap(({ place, owner }) => (place.state === "in_process" && owner ? owner.name : []));
+  const claimedBy = matching.flatMap(
+    ({ place, owner }) => (place.state === "in_process" && holderOf(owner, place)?.name) || [],
+  );
   const free = matching.filter(({ place }) => place.state !== "in_process");
   if (free.length === 0) throw tooLate(query, claimedBy);
 
@@ -69,9 +72,9 @@ function tasksBack(project: Project, withdrawn: Mail[], staying: OwnedFile[]): S
     const recipients = recipientsOf(handoff).flatMap((typed) => findNamed(roles, typed) ?? []);
     const holder = (lane === DONE_LANE && recipients.find((role) => pipeline.masters.includes(role))) || recipients[0];
     if (!holder || (place.isInbox && holder.name !== header(handoff, "recipient"))) return [];
-    const sharingRole = place.isInbox ? sharingName(holder) : undefined;
+    if (lane === DONE_LANE && !isForTheRoot(holder, name)) return [];
     const unsent = tasks.of(handoff).flatMap((task) => {
-      const leg = task.legs.findLast((own) => isLegOf(own, name, sharingRole));
+      const leg = task.legs.findLast((own) => isLegOf(own, name, holder.name));
       return leg ? afterWithdrawal(task, leg) : [];
     });
     if (!place.isInbox || !sender || lane === undefined || !tasks.cards) return putting(unsent);

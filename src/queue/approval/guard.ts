@@ -3,7 +3,7 @@ import type { Worker } from "../../project/roles.ts";
 import { isOurDaemonRunning } from "../../store/locks.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { pathsOf } from "../../store/mail/mail.ts";
-import { gitHandoffsFrom, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
+import { gitHandoffsBy, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
 import { currentWork } from "../../store/mail/work.ts";
 import { eventually } from "../../system/clock.ts";
 import { exists } from "../../system/fs/read.ts";
@@ -14,14 +14,14 @@ export const WAITING_FOR_APPROVAL = "WAITING_FOR_APPROVAL";
 const DELIVERY_WAIT_MS = 1000;
 
 /** The worker's own handoffs that make its claims wait. */
-export function blockingHolds(project: Project, { role }: Worker): Mail[] {
-  return project.profile.claim.waitsForApproval ? gitHandoffsFrom(project, role, heldFiles(project)) : [];
+export function blockingHolds(project: Project, worker: Worker): Mail[] {
+  return project.profile.claim.waitsForApproval ? gitHandoffsBy(project, worker, heldFiles(project)) : [];
 }
 
 /** Gives a running daemon a moment to deliver or hold what the worker has just sent. */
 export async function letOwnMailLeave(project: Project, worker: Worker): Promise<void> {
   const { role } = worker;
-  const leaving = gitHandoffsFrom(project, role, offersNear(project, role));
+  const leaving = gitHandoffsBy(project, worker, offersNear(project, role));
   if (leaving.length === 0 || currentWork(worker).length > 0 || !isOurDaemonRunning(project.root)) return;
   await eventually(() => !leaving.some(({ path }) => exists(path)), DELIVERY_WAIT_MS);
 }
@@ -30,7 +30,7 @@ export async function letOwnMailLeave(project: Project, worker: Worker): Promise
 export function refuseWhileHeld(project: Project, worker: Worker): void {
   const { role } = worker;
   if (!project.profile.claim.waitsForApproval) return;
-  const coming = gitHandoffsFrom(project, role, offersNear(project, role)).filter((mail) =>
+  const coming = gitHandoffsBy(project, worker, offersNear(project, role)).filter((mail) =>
     needsApproval(mail.handoff, project),
   );
   const paths = pathsOf([...blockingHolds(project, worker), ...coming]);

@@ -67,7 +67,7 @@ export function rejectHeld(project: Project, held: Mail, typedComment: string): 
     rejected_at: at,
     reject_comment: comment ? oneLine(JSON.stringify(comment.slice(0, 2 * COMMENT_LIMIT))) : undefined,
   };
-  const restore = sender && planRestore(sender.workers[0], held.handoff, stamps);
+  const restore = sender && planRestore(sender, held.handoff, stamps);
   const paths = [...(header(held.handoff, "artifacts")?.split(",") ?? []), ...Object.keys(fileComments)];
   takeAllOrNone(root, [
     { do: "write", path: archived + REASON_EXTENSION, text: `${comment || "rejected without a comment"}\n` },

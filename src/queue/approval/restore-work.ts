@@ -1,15 +1,15 @@
-import type { Role, Worker } from "../../project/roles.ts";
-import { sharingName } from "../../project/roles.ts";
+import type { Role } from "../../project/roles.ts";
+import { isPool, sharingName, workerThatSent } from "../../project/roles.ts";
 import { RETRY_BODY } from "../../protocol/bodies.ts";
 import { followedIdsOf, priorityOf, taskKeyOf } from "../../protocol/fields.ts";
 import { composeHandoff, type Handoff, header } from "../../protocol/handoff.ts";
 import { type OwnedBy, rewindTo } from "../../protocol/headers.ts";
 import { cameOf, lineageOf } from "../../protocol/lineage.ts";
-import { copyName, frontName, idInName, isSubmitId, retryName, withoutPrefixes } from "../../protocol/names.ts";
+import { copyName, idInName, isSubmitId, retryName, withoutPrefixes } from "../../protocol/names.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { freeBatchPlace, freeInboxPath } from "../../store/mail/free-paths.ts";
-import { copiesIn } from "../../store/mail/inbox.ts";
+import { copiesIn, queuePath } from "../../store/mail/inbox.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
 import { markPath } from "../../store/mail/marks.ts";
@@ -36,19 +36,23 @@ function formerWork(role: Role, rejected: Handoff): Mail[] {
   return found.slice(0, followed.length || 1);
 }
 
-/** Gives a rejected handoff's work back to its sender, marked unseen so that it is woken until it has read why. */
+/**
+ * Gives a rejected handoff's work back to its sender, marked unseen so that it is woken until it has read why. In a pool
+ * it goes through the queue, from where another worker can take it if that one is away.
+ */
 export function planRestore(
-  worker: Worker,
+  role: Role,
   rejected: Handoff,
   stamps: OwnedBy<"reject">,
 ): { steps: Step[]; paths: string[] } {
-  const { role, mailbox } = worker;
+  const worker = workerThatSent(role, rejected);
+  const { mailbox } = worker ?? role;
   const marking = (path: string): Step[] => [
     { do: "write", path: markPath({ mailbox, path }, "unseen"), text: "" },
     { do: "remove", path: markPath({ mailbox, path }, "onward") },
     { do: "remove", path: markPath({ mailbox, path }, "reminded") },
   ];
-  const inProcess = currentWork(worker);
+  const inProcess = worker ? currentWork(worker) : [];
   for (const work of inProcess) {
     const paths = itemsOf(work)
       .filter((item) => ledTo(rejected, item))
@@ -57,13 +61,18 @@ export function planRestore(
   }
 
   const items = formerWork(role, rejected);
-  const isFree = inProcess.length === 0;
-  const batch = isFree && (role.mode === "batch" || items.length > 1) ? freeBatchPlace(mailbox).folder : undefined;
+  const isFree = worker !== undefined && !isPool(role) && inProcess.length === 0;
+  const batch = isFree && (role.mode === "batch" || items.length > 1) ? freeBatchPlace(worker).folder : undefined;
   const placeFor = (name: string): string =>
     isFree
       ? freeInboxPath(batch ?? mailbox.folder("inbox/in_process"), name)
-      : freeInboxPath(role.mailbox.folder("inbox/new"), frontName(name, sharingName(role)));
-  const set = { ...rewindTo(isFree ? "in_process" : "new"), ...stamps };
+      : queuePath(role, name, worker?.name, true);
+  // Another worker begins from a base of its own.
+  const set = {
+    ...rewindTo(isFree ? "in_process" : "new"),
+    ...stamps,
+    ...(worker ? {} : { task_base_commit: undefined }),
+  };
   const steps: Extract<Step, { do: "move" | "write" }>[] = items.map(({ path, name }) => ({
     do: "move",
     path,

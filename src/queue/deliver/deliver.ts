@@ -1,7 +1,8 @@
 import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import { followsTasks } from "../../project/project.ts";
-import type { Role } from "../../project/roles.ts";
+import type { Role, Worker } from "../../project/roles.ts";
+import { workerThatSent } from "../../project/roles.ts";
 import { isApproved } from "../../protocol/fields.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
 import { afterDelivery } from "../../protocol/tasks/task.ts";
@@ -22,7 +23,7 @@ import type { Stillness } from "../../system/fs/stillness.ts";
 import { archivePathFor, type Delivery, Planner } from "./plan-delivery.ts";
 
 export type Outcome = { path: string } & (
-  | { kind: "delivered"; sender?: Role; recipients: Role[]; newCopies: number; approved: boolean }
+  | { kind: "delivered"; sender?: Worker; recipients: Role[]; newCopies: number; approved: boolean }
   | { kind: "held" | "withdrawn" | "already-delivered" }
   | { kind: "failed"; reason: string }
   /** A passing fault: the file stays in the outbox. */
@@ -138,7 +139,7 @@ function carryOut(project: Project, all: Job[], planner: Planner): Outcome[] {
     outcomes.push({
       kind: "delivered",
       path: mail.path,
-      sender,
+      sender: sender && workerThatSent(sender, mail.handoff),
       recipients,
       newCopies: copies.length,
       approved: isApproved(mail.handoff),

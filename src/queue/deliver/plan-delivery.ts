@@ -2,7 +2,6 @@ import { statePath } from "../../project/layout.ts";
 import type { Place } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { sharingName } from "../../project/roles.ts";
 import { HANDOFF_LIMIT, header, identityOf, inboxCopy } from "../../protocol/handoff.ts";
 import { copyName, deliveryName, nameFromHeaders } from "../../protocol/names.ts";
 import { routeOf, senderOf } from "../../protocol/routing.ts";
@@ -11,6 +10,7 @@ import { legOf } from "../../protocol/tasks/task.ts";
 import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { instantAfter, parseInstant } from "../../protocol/time.ts";
 import { digestOf, readArchiveIndex } from "../../store/archive-index.ts";
+import type { Addressee } from "../../store/mail/copies.ts";
 import { CopyIndex, type CopyState, isNameInUse } from "../../store/mail/copies.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
@@ -24,6 +24,7 @@ import type { Stillness } from "../../system/fs/stillness.ts";
 import { needsApproval } from "../approval/rule.ts";
 import { boardMoveFor } from "../board/moves.ts";
 import { hasTask } from "../tasks/assignment.ts";
+import { addresseesOf, decidingWorker } from "./addressees.ts";
 
 export interface Delivery {
   kind: "deliver";
@@ -105,9 +106,10 @@ export class Planner {
     for (const mailbox of vouched ? [] : new Set([project.mailbox, sender?.mailbox ?? project.mailbox])) {
       removeDurably(voucherPath(mailbox, nameFromHeaders(handoff)));
     }
-    const states = recipients.map((role) => this.copyStateOf(role, mail, name, isFirstOffer, sent));
-    const existing = states.flatMap((state) => (state.kind === "has" ? [state.copy] : []));
     const tasks = hasTask(mail) ? this.tasks : undefined;
+    const addressees = recipients.flatMap((role) => addresseesOf(project, role, handoff, tasks));
+    const states = addressees.map((addressee) => this.copyStateOf(addressee, mail, name, isFirstOffer, sent));
+    const existing = states.flatMap((state) => (state.kind === "has" ? [state.copy] : []));
     if (existing.length === 0 && tasks?.of(handoff).every(({ cancelled }) => cancelled)) return { kind: "withdraw" };
     if (existing.length === 0 && needsApproval(handoff, project, tasks))
       return { kind: "hold", mail, hasVoucher: vouched };
@@ -115,7 +117,7 @@ export class Planner {
     if (move?.fault !== undefined && existing.length === 0) return { kind: "fail", reason: move.fault };
 
     const enqueued_at = instantAfter(header(handoff, "created_at"), Date.now());
-    const copies = recipients.flatMap((role, index): NewContent[] => {
+    const copies = addressees.flatMap(({ role }, index): NewContent[] => {
       const state = states[index];
       if (!state || state.kind === "has") return [];
       const path = state.kind === "cut" ? state.stump.path : role.mailbox.file("inbox/new", state.freeName);
@@ -134,18 +136,24 @@ export class Planner {
         : [];
     const boardMove =
       move && move.fault === undefined && moving.length > 0
-        ? { tasks: moving, lane: move.lane, leg: legOf(handoff, name, at, project.pipeline), isLate }
+        ? {
+            tasks: moving,
+            lane: move.lane,
+            leg: { ...legOf(handoff, name, at, project.pipeline), reservedFor: decidingWorker(addressees) },
+            isLate,
+          }
         : undefined;
     for (const { id } of moving) this.movedTasks.add(id);
     return { kind: "deliver", mail, hasVoucher: vouched, sender, recipients, copies, boardMove, sent };
   }
 
-  private copyStateOf(role: Role, mail: Mail, name: string, isFirstOffer: boolean, sent: Place): CopyState {
-    const freeName = copyName(name, sharingName(role));
+  private copyStateOf(addressee: Addressee, mail: Mail, name: string, isFirstOffer: boolean, sent: Place): CopyState {
+    const { role, suffix } = addressee;
+    const freeName = copyName(name, suffix);
     if (isFirstOffer && !isNameInUse(role, freeName)) return { kind: "lacks", freeName };
     const index = this.indexes.get(role) ?? new CopyIndex(role);
     this.indexes.set(role, index);
-    const state = index.stateOf(mail, name, sent);
+    const state = index.stateOf(mail, name, sent, addressee);
     if (state.kind === "cut") markWorkUnseen(state.stump);
     return state;
   }

@@ -1,12 +1,12 @@
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { sharingName } from "../../project/roles.ts";
 import { hasGeneratedBody, isCutOff } from "../../protocol/bodies.ts";
 import { header, inboxCopy } from "../../protocol/handoff.ts";
 import {
   copyName,
   deliveryName,
   idInName,
+  reservedFor,
   withoutAttempt,
   withoutPrefixes,
   withoutSharing,
@@ -33,7 +33,7 @@ function originalOfStump(project: Project, role: Role, copy: Mail | BrokenMail):
   const delivered = readSoundMail(sent.filter(({ path }) => exists(path)));
   return [...readSoundMail(offered), ...delivered].find((original) => {
     const expected = deliveryName(original.name, original.handoff);
-    const isItsName = [expected, copyName(expected, sharingName(role))].includes(name);
+    const isItsName = [expected, copyName(expected, reservedFor(name, role.name))].includes(name);
     return isItsName && isStumpOf(copy, original, delivered) && !isCutOff(original.handoff);
   });
 }

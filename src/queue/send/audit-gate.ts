@@ -1,6 +1,6 @@
 import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
-import type { Role } from "../../project/roles.ts";
+import type { Worker } from "../../project/roles.ts";
 import { type AuditCandidate, isSameCandidate } from "../../protocol/formats/audit-record.ts";
 import { recording, recordsOf, removalOf, withAuditLock } from "../../store/audit-records.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
@@ -10,7 +10,7 @@ import { listNames } from "../../system/fs/read.ts";
 import { auditCountStep } from "../board/audit-count.ts";
 import type { Outgoing } from "./outgoing.ts";
 
-function candidateOf(sender: Role, outgoing: Outgoing, draftText: string): AuditCandidate {
+function candidateOf(sender: Worker, outgoing: Outgoing, draftText: string): AuditCandidate {
   const { headers } = outgoing;
   return {
     version: 1,
@@ -34,7 +34,7 @@ function candidateOf(sender: Role, outgoing: Outgoing, draftText: string): Audit
  */
 export function throughAuditGate<T>(
   project: Project,
-  sender: Role,
+  sender: Worker,
   outgoing: Outgoing,
   draftText: string,
   send: (clearing: Step[]) => T,
@@ -52,7 +52,7 @@ export function throughAuditGate<T>(
 }
 
 /** Any other call in between, a note or a refused draft, means that the audit must be done again. */
-export async function cancelChallenge(project: Project, sender: Role): Promise<void> {
+export async function cancelChallenge(project: Project, sender: Worker): Promise<void> {
   const { root } = project;
   if (!listNames(statePath(root, "audits")).includes(sha256(sender.name))) return;
   await withQueue(root, () => withAuditLock(root, () => takeSteps(root, removalOf(recordsOf(root, sender.name)))));

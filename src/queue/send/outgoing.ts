@@ -1,6 +1,7 @@
 import type { CallerContext } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
+import { poolName } from "../../project/roles.ts";
 import { gitBody, headlineOf, noteBody } from "../../protocol/bodies.ts";
 import { DEFAULT_PRIORITY } from "../../protocol/fields.ts";
 import { composeHandoff, HANDOFF_LIMIT } from "../../protocol/handoff.ts";
@@ -44,6 +45,7 @@ export async function prepareOutgoing(
   if (problems.length > 0) throw invalidDraft(source.label, problems);
   const common = {
     from: sender.name,
+    sent_by: poolName(context.worker),
     priority,
     type,
     message: message && headlineOf(message),

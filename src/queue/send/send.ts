@@ -61,12 +61,12 @@ export async function sendDraft(context: CallerContext, source: DraftSource, dry
       return { outcome: "valid", text: preview, notices: [...notices, ...holdNotice] };
     }
     const isAudited = headers.commit !== undefined && !source.isReturn;
-    if (!isAudited) await gate?.cancelChallenge(project, sender);
+    if (!isAudited) await gate?.cancelChallenge(project, worker);
     const checkThenQueue = (): Queued | "challenged" => {
       refuseDuplicate(project, sender, source, outgoing);
       const send = (alongside: Step[]): Queued =>
         queue(context, source, outgoing, { work: inProcess[0], wasUnseen }, alongside);
-      return gate && isAudited ? gate.throughAuditGate(project, sender, outgoing, source.text, send) : send([]);
+      return gate && isAudited ? gate.throughAuditGate(project, worker, outgoing, source.text, send) : send([]);
     };
     const queued = await withQueue(root, checkThenQueue, context);
     if (queued === "challenged") {
@@ -74,7 +74,7 @@ export async function sendDraft(context: CallerContext, source: DraftSource, dry
     }
     return { ...queued, notices: [...notices, ...keptNotice(queued), ...holdNotice, ...removeDraft(source)] };
   } catch (error) {
-    if (error instanceof Failure) await gate?.cancelChallenge(project, sender).catch(() => {});
+    if (error instanceof Failure) await gate?.cancelChallenge(project, worker).catch(() => {});
     throw error;
   }
 }
@@ -122,7 +122,7 @@ function queue(
   const offers = files.map(({ id, name, text }) => ({ id, text, path: mailbox.file("outbox", name) }));
   const offering = offers.map(({ path, text }): Step => ({ do: "offer", path, text }));
   const keptDraft =
-    source.draft.proseLine === undefined ? undefined : worker.mailbox.file("drafts", `${files[0]?.id}.txt`);
+    source.draft.proseLine === undefined ? undefined : sender.mailbox.file("drafts", `${files[0]?.id}.txt`);
   const keeping: Step[] = keptDraft ? [{ do: "write", path: keptDraft, text: source.text }] : [];
   takeAllOrNone(project.root, [...keeping, ...offering, ...alongside, ...(finishing?.steps ?? [])]);
   if (outgoing.headers.commit) markEnd(worker.mailbox, outgoing.headers.commit);

@@ -1,7 +1,6 @@
 import type { Context } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
-import { sharingName } from "../../project/roles.ts";
 import { allTaskKeysOf, shortHash } from "../../protocol/fields.ts";
 import type { Duty } from "../../protocol/tasks/duties.ts";
 import { dutiesOf } from "../../protocol/tasks/duties.ts";
@@ -31,7 +30,7 @@ export function assignmentOf(
   const tasks = readTasks(project.root);
   if (!work || !items.some(hasTask)) return { tasks, duties: [] };
   const onward = isFresh ? [] : onwardMail(project, worker, work, items).map(({ handoff }) => handoff);
-  const holder = { tasks, order: project.pipeline, sharingRole: sharingName(worker.role), onward };
+  const holder = { tasks, order: project.pipeline, role: worker.role.name, onward };
   return { tasks, duties: dutiesOf(items, holder) };
 }
 

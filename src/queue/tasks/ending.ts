@@ -4,6 +4,7 @@ import type { WorkerContext } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import { followsTasks } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
+import { isRootWorker } from "../../project/roles.ts";
 import { commitOf } from "../../protocol/fields.ts";
 import { withoutSharing } from "../../protocol/names.ts";
 import { courseOf } from "../../protocol/tasks/course.ts";
@@ -53,7 +54,7 @@ export function planEnding(project: Project, worker: Worker, work: Work, git: Gi
   const cancelled = ofKind(duties, "cancelled");
   const isFinished = ({ item, task }: Duty): boolean =>
     courseOf(item.handoff, pipeline) === "finished" && tasks.isDone(task);
-  const finished = isFollowed && pipeline.masters.includes(role) ? ofKind(duties, "merge", isFinished) : [];
+  const finished = isFollowed && isRootWorker(worker) ? ofKind(duties, "merge", isFinished) : [];
   const open = ofKind(
     duties,
     "open",

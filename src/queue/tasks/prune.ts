@@ -4,8 +4,10 @@ import { readFileSync } from "node:fs";
 import { relative } from "@std/path";
 import type { Context } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
+import type { Role } from "../../project/roles.ts";
 import { header } from "../../protocol/handoff.ts";
 import { idInName, isSubmitId, REASON_EXTENSION } from "../../protocol/names.ts";
+import { isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import type { Standing } from "../../protocol/tasks/state.ts";
 import { isDoneAndMerged } from "../../protocol/tasks/state.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
@@ -17,8 +19,10 @@ import type { Archived } from "../../store/archive.ts";
 import { addToArchive } from "../../store/archive.ts";
 import { addToArchiveIndex, digestOf, readArchiveIndex } from "../../store/archive-index.ts";
 import { cardTextPath, readCardText, rejectMarkerPath } from "../../store/board.ts";
+import { readDaemonReport } from "../../store/daemon-state.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { withQueue } from "../../store/locks.ts";
+import { keeperOf } from "../../store/mail/inbox.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { fingerprintOf, surveyMail } from "../../store/mail/survey.ts";
 import { readTasks } from "../../store/tasks.ts";
@@ -27,6 +31,7 @@ import { unlessMissing } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { discard, removeDurably } from "../../system/fs/durable.ts";
 import { exists } from "../../system/fs/read.ts";
+import { coveredWorkers } from "../pool/away.ts";
 import { readStandings } from "./standings.ts";
 import { recordSteps } from "./steps.ts";
 
@@ -51,23 +56,36 @@ function lastTouched({ handoff, stats }: Mail): number {
 
 function familiesOf(project: Project, tasks: Tasks, before: number): Family[] {
   const families = new Map<string, Family>();
-  surveyMail(project, {
-    mail(file) {
-      const { path, name, place } = file;
-      const id = file.handoff && header(file.handoff, "id");
-      const key = isSubmitId(id)
-        ? id
-        : (file.defect !== undefined && idInName(name)) || (file.handoff ? `${fingerprintOf(file.handoff)}` : path);
-      const family = families.get(key) ?? { files: [], tasks: new Set(), digests: [], isKept: false };
-      families.set(key, family);
-      family.files.push({ path, name, place });
-      family.isKept ||=
-        file.defect !== undefined || place.isLive || place.state === "failed" || lastTouched(file) > before;
-      if (file.defect !== undefined) return;
-      for (const task of tasks.of(file.handoff)) family.tasks.add(task.id);
-      if (!family.isKept && (!place.isInbox || family.digests.length === 0)) family.digests.push(digestOf(file));
+  const away = coveredWorkers(project, readDaemonReport(project.root).agents);
+  // Whenever it is back, the next finished work brings it all that it has missed.
+  const isForNobody = ({ name, place, handoff }: Mail, owner: Role | undefined): boolean =>
+    place.state === "new" &&
+    away.some((worker) => owner && keeperOf(owner, name) === worker) &&
+    isOnlyToMerge(handoff, project.pipeline);
+  surveyMail(
+    project,
+    {
+      mail(file, owner) {
+        const { path, name, place } = file;
+        const id = file.handoff && header(file.handoff, "id");
+        const key = isSubmitId(id)
+          ? id
+          : (file.defect !== undefined && idInName(name)) || (file.handoff ? `${fingerprintOf(file.handoff)}` : path);
+        const family = families.get(key) ?? { files: [], tasks: new Set(), digests: [], isKept: false };
+        families.set(key, family);
+        family.files.push({ path, name, place });
+        family.isKept ||=
+          file.defect !== undefined ||
+          (place.isLive && !isForNobody(file, owner)) ||
+          place.state === "failed" ||
+          lastTouched(file) > before;
+        if (file.defect !== undefined) return;
+        for (const task of tasks.of(file.handoff)) family.tasks.add(task.id);
+        if (!family.isKept && (!place.isInbox || family.digests.length === 0)) family.digests.push(digestOf(file));
+      },
     },
-  });
+    { withRemoved: true },
+  );
   // Mail whose copy is missing is that copy's last trace.
   for (const family of families.values())
     family.isKept ||=

@@ -1,20 +1,19 @@
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { sharingName } from "../../project/roles.ts";
 import { DONE_LANE } from "../../protocol/cards.ts";
 import { isNonForwarding } from "../../protocol/fields.ts";
+import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import { rewindTo } from "../../protocol/headers.ts";
-import { frontName, withoutPrefixes } from "../../protocol/names.ts";
+import { withoutPrefixes } from "../../protocol/names.ts";
 import { courseOf } from "../../protocol/tasks/course.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
 import { finishOf, isLegOf } from "../../protocol/tasks/task.ts";
 import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { instant, parseInstant } from "../../protocol/time.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
-import { freeInboxPath } from "../../store/mail/free-paths.ts";
-import { copiesIn } from "../../store/mail/inbox.ts";
+import { copiesIn, isForTheRoot, queuePath } from "../../store/mail/inbox.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
 import { planStart, startTasks } from "./new-task.ts";
@@ -22,12 +21,15 @@ import { laneSteps, putting } from "./steps.ts";
 
 /** The mail with which the role last had the task. */
 function lastCompleted(project: Project, tasks: Tasks, task: Task, role: Role): Mail | undefined {
-  const isLast = (name: string): boolean => isLegOf(task.legs.at(-1), name, sharingName(role));
+  const isLast = (name: string): boolean => isLegOf(task.legs.at(-1), name, role.name);
   const canBeResumed = ({ handoff }: Mail): boolean =>
     tasks.of(handoff).some(({ id }) => id === task.id) &&
     (courseOf(handoff, project.pipeline) === "finished" ? finishOf(task) !== undefined : !isNonForwarding(handoff));
   const completedAt = ({ handoff }: Mail): number => parseInstant(header(handoff, "completed_at")) ?? 0;
-  const found = readSoundMail(copiesIn(role, "inbox/completed", isLast)).filter(canBeResumed);
+  const decides = (name: string): boolean => !finishOf(task) || isForTheRoot(role, name);
+  const found = readSoundMail(copiesIn(role, "inbox/completed", (name) => isLast(name) && decides(name))).filter(
+    canBeResumed,
+  );
   return found.sort((a, b) => completedAt(a) - completedAt(b)).at(-1);
 }
 
@@ -39,10 +41,12 @@ export function retryTask(project: Project, tasks: Tasks, task: Task, role: Role
     dropped_at: header(mail.handoff, "completed_at"),
     retried_at: instant(Date.now()),
   };
-  const to = freeInboxPath(role.mailbox.folder("inbox/new"), frontName(withoutPrefixes(mail.name), sharingName(role)));
+  const dropper = findNamed(role.workers, header(mail.handoff, "worker") ?? role.name);
+  const to = queuePath(role, withoutPrefixes(mail.name), dropper?.name, true);
+  const base = dropper || !header(mail.handoff, "worker") ? {} : { task_base_commit: undefined };
   const back = tasks.of(mail.handoff).filter(({ dropped }) => dropped?.role === role.name);
   takeAllOrNone(project.root, [
-    { do: "move", path: mail.path, to, set: { ...rewindTo("new"), ...stamps } },
+    { do: "move", path: mail.path, to, set: { ...rewindTo("new"), ...stamps, ...base } },
     ...(mail.place.isBatch ? [{ do: "remove" as const, path: mail.place.folder }] : []),
     ...putting(back.map((own) => ({ ...own, dropped: undefined }))),
     ...laneSteps(tasks, back.filter(finishOf), DONE_LANE),

@@ -2,7 +2,7 @@
 
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
-import { sharingName } from "../../project/roles.ts";
+import { isPool, sharingName } from "../../project/roles.ts";
 import { recipientsOf } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import type { Handoff } from "../../protocol/handoff.ts";
@@ -14,7 +14,7 @@ import type { Whereabouts } from "../../protocol/tasks/state.ts";
 import type { Leg, Task } from "../../protocol/tasks/task.ts";
 import { finishOf } from "../../protocol/tasks/task.ts";
 import type { Tasks } from "../../protocol/tasks/tasks.ts";
-import { waitingNames } from "../../store/mail/inbox.ts";
+import { isForTheRoot, waitingNames } from "../../store/mail/inbox.ts";
 import type { MailFile } from "../../store/mail/mail.ts";
 import { fileIn, readSoundMail } from "../../store/mail/mail.ts";
 import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
@@ -30,88 +30,118 @@ export interface Search {
   offers?: MailFile[];
 }
 
-/** By task id. A task that has no unfinished mail is left out. */
-export function locate(
-  project: Project,
-  tasks: Tasks,
-  wanted: Task[],
-  { except, waiting = waitingNames, offers: listed }: Search = {},
-): Map<string, Whereabouts> {
-  const { roles, pipeline } = project;
-  const found = new Map<string, Whereabouts>();
-  const missing = new Map(wanted.map((task) => [task.id, task]));
-  const named = new Set<string>();
-  const settle = ({ id }: Task, where: Whereabouts): void => {
-    if (missing.delete(id)) found.set(id, where);
-  };
-  /** Finished work counts only on its way to the root's branch. */
-  const holderOf = (leg: Leg): string => (leg.isForMaster && pipeline.master?.name) || leg.to;
+class Locator {
+  readonly found = new Map<string, Whereabouts>();
+  readonly missing: Map<string, Task>;
+  /** The files that a leg has named, which need not be read. */
+  private readonly named = new Set<string>();
 
-  const byName = (state: Whereabouts["state"], namesOf: (role: Role) => string[], areCopies: boolean): void => {
+  constructor(
+    private readonly project: Project,
+    private readonly tasks: Tasks,
+    wanted: Task[],
+  ) {
+    this.missing = new Map(wanted.map((task) => [task.id, task]));
+  }
+
+  /** `listFor` gives the names in which to look for a role's tasks, and with `areCopies` they have their suffixes. */
+  byName(
+    state: Whereabouts["state"],
+    listFor: (role: Role) => string[],
+    areCopies: boolean,
+    workerWith?: Map<string, string>,
+  ): void {
     const listings = new Map<string, { names: Set<string>; sharingRole?: string }>();
-    for (const task of missing.values()) {
+    for (const task of this.missing.values()) {
       const leg = task.legs.at(-1);
       if (!leg) continue;
-      const holder = holderOf(leg);
+      const holder = this.holderOf(leg);
       let listing = listings.get(holder);
       if (!listing) {
-        const role = findNamed(roles, holder);
-        listing = {
-          names: new Set(role && namesOf(role)),
-          sharingRole: role && areCopies ? sharingName(role) : undefined,
-        };
+        const role = findNamed(this.project.roles, holder);
+        listing = { names: new Set(role && listFor(role)), sharingRole: role && sharingName(role) };
         listings.set(holder, listing);
       }
-      const name = copyName(leg.mail, listing.sharingRole);
+      const name = areCopies ? copyName(leg.mail, leg.reservedFor ?? listing.sharingRole) : leg.mail;
       if (!listing.names.has(name)) continue;
-      named.add(name);
-      settle(task, { state, role: holder });
+      this.named.add(name);
+      this.settle(task, { state, role: holder, worker: workerWith?.get(name) });
     }
-  };
+  }
 
-  const byContent = (
+  byContent(
     state: Whereabouts["state"],
     files: MailFile[],
     roleOf: (handoff: Handoff) => Role | undefined,
-  ): void => {
+    workerWith?: Map<string, string>,
+  ): void {
     for (const file of files) {
-      if (missing.size === 0) return;
-      for (const { handoff } of readSoundMail([file])) {
-        const [course, role] = [courseOf(handoff, pipeline), roleOf(handoff)];
+      if (this.missing.size === 0) return;
+      for (const { handoff, name, place } of state !== "held" && this.named.has(file.name)
+        ? []
+        : readSoundMail([file])) {
+        const [course, role] = [courseOf(handoff, this.project.pipeline), roleOf(handoff)];
         if (course === "reverse" || !role) continue;
-        for (const task of tasks.of(handoff)) {
+        for (const task of this.tasks.of(handoff)) {
           const finish = finishOf(task);
-          const isForTheRoot =
-            course === "finished" && (!file.place.isInbox || role.name === (finish && holderOf(finish)));
-          if (finish ? isForTheRoot : !hasLeft(task, handoff)) settle(task, { state, role: role.name });
+          const counts = finish
+            ? course === "finished" &&
+              (!place.isInbox || (role.name === this.holderOf(finish) && isForTheRoot(role, name)))
+            : !hasLeft(task, handoff);
+          if (counts) this.settle(task, { state, role: role.name, worker: workerWith?.get(name) });
         }
       }
     }
-  };
+  }
 
-  const sender = (handoff: Handoff): Role | undefined => senderOf(handoff, roles) ?? recipient(handoff);
+  /** Finished work counts only on its way to the root's branch. */
+  private holderOf(leg: Leg): string {
+    return (leg.isForMaster && this.project.pipeline.master?.name) || leg.to;
+  }
+
+  private settle({ id }: Task, where: Whereabouts): void {
+    if (this.missing.delete(id)) this.found.set(id, where);
+  }
+}
+
+/** By task id. A task that has no unfinished mail is left out. */
+export function locate(project: Project, tasks: Tasks, wanted: Task[], search: Search = {}): Map<string, Whereabouts> {
+  const [{ roles }, { except, waiting = waitingNames }] = [project, search];
+  const locator = new Locator(project, tasks, wanted);
+  const { found, missing } = locator;
   const recipient = (handoff: Handoff): Role | undefined => findNamed(roles, recipientsOf(handoff)[0]);
-  const unnamed = (files: MailFile[]): MailFile[] => files.filter(({ name }) => !named.has(name));
-  const inProcess = (role: Role): MailFile[] =>
-    role.workers.flatMap(currentWork).flatMap(({ path, files }) => (path === except?.path ? [] : files));
+  const sender = (handoff: Handoff): Role | undefined => senderOf(handoff, roles) ?? recipient(handoff);
 
   // A sender may still hold work that it has handed on, so the later places come first.
-  byName("queued", waiting, true);
+  locator.byName("queued", waiting, true);
   if (missing.size === 0) return found;
-  const offers = listed ?? scanOutboxes(project.mailboxes).offers;
-  byName("queued", () => offers.map(({ name }) => name), false);
+  const offers = search.offers ?? scanOutboxes(project.mailboxes).offers;
+  locator.byName("queued", () => offers.map(({ name }) => name), false);
   if (missing.size === 0) return found;
-  byContent("held", heldFiles(project), sender);
-  byContent("queued", unnamed(offers), recipient);
-  byName("working", (role) => inProcess(role).map(({ name }) => name), true);
-  for (const role of missing.size > 0 ? roles : []) byContent("working", unnamed(inProcess(role)), () => role);
-  if (missing.size > 0) byContent("held", failedFiles(project), sender);
+  locator.byContent("held", heldFiles(project), sender);
+  locator.byContent("queued", offers, recipient);
+
+  const workerWith = new Map<string, string>();
+  const inProcess = new Map<Role, MailFile[]>();
+  for (const worker of missing.size > 0 ? project.workers : []) {
+    const files = currentWork(worker).flatMap((work) => (work.path === except?.path ? [] : work.files));
+    inProcess.set(worker.role, [...(inProcess.get(worker.role) ?? []), ...files]);
+    if (isPool(worker.role)) for (const { name } of files) workerWith.set(name, worker.name);
+  }
+  locator.byName("working", (role) => inProcess.get(role)?.map(({ name }) => name) ?? [], true, workerWith);
+  for (const [role, files] of inProcess) locator.byContent("working", files, () => role, workerWith);
+  if (missing.size > 0) locator.byContent("held", failedFiles(project), sender);
+
   // Mail that has been renamed, or that a daemon of another version delivered, can only be found by reading it.
   for (const task of missing.values())
     if (task.dropped || (task.legs.length === 0 && tasks.isRecorded(task))) missing.delete(task.id);
   for (const role of missing.size > 0 ? roles : []) {
     const place = role.mailbox.place("inbox/new");
-    byContent("queued", unnamed(waiting(role).map((name) => fileIn(place, name))), () => role);
+    locator.byContent(
+      "queued",
+      waiting(role).map((name) => fileIn(place, name)),
+      () => role,
+    );
   }
   return found;
 }

@@ -19,10 +19,13 @@ export async function awaitWork(
   forced: ReceiveMode | undefined,
   timeoutMs: number,
 ): Promise<ClaimResult> {
-  const { project, worker, signal } = context;
+  const { project, signal } = context;
   const deadline = uptime() + timeoutMs;
-  const folders = [worker.role.mailbox.folder("inbox/new"), worker.mailbox.folder("inbox/in_process")];
-  for (const folder of folders) makeFolder(folder);
+  const folders = ({ worker }: WorkerContext): string[] => [
+    worker.role.mailbox.folder("inbox/new"),
+    worker.mailbox.folder("inbox/in_process"),
+  ];
+  for (const folder of folders(context)) makeFolder(folder);
   const watch = new FolderWatch(isHandoffName, signal);
   const notices = new Set<string>();
   try {
@@ -31,7 +34,7 @@ export async function awaitWork(
         throw new Failure("environment", "no-root", `${project.root} is no longer a SwarmForge project.`);
       }
       // Armed before looking, so that nothing can arrive unnoticed in between.
-      watch.arm([...folders, statePath(project.root, "held")]);
+      watch.arm([...folders(context), statePath(project.root, "held")]);
       const result = await claimWork(context, forced).catch((error): ClaimResult => {
         if (errorCode(error) !== WAITING_FOR_APPROVAL) throw error;
         return { notices: ["Waited for the operator's decision on your last git handoff."] };

@@ -1,13 +1,17 @@
+import { workerNamed } from "../../project/acting-worker.ts";
 import type { WorkerContext } from "../../project/context.ts";
 import { speaksUpstream } from "../../project/context.ts";
+import { loadWritableProject } from "../../project/project.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
+import { header } from "../../protocol/handoff.ts";
 import { uncancelled } from "../../protocol/tasks/duties.ts";
-import { withQueue } from "../../store/locks.ts";
-import { waitingNames } from "../../store/mail/inbox.ts";
+import { ROLES_CHANGED, withQueue } from "../../store/locks.ts";
+import { claimableNames } from "../../store/mail/inbox.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen, markSeen, markStart } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { sleep } from "../../system/clock.ts";
+import { errorCode } from "../../system/failure.ts";
 import { Stillness } from "../../system/fs/stillness.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 import { plural } from "../../text/wording.ts";
@@ -49,6 +53,19 @@ const STILLNESS_WAITS = 6;
 
 /** Takes the worker's next work, or gives back what it has. Without `forced`, work of either shape resumes. */
 export async function claimWork(context: WorkerContext, forced?: ReceiveMode): Promise<ClaimResult> {
+  for (;;) {
+    try {
+      return await claimAsRead(context, forced);
+    } catch (error) {
+      if (errorCode(error) !== ROLES_CHANGED) throw error;
+      // A waiting claim outlives many a change. Whoever goes on to show its work must see the new roles too.
+      context.project = loadWritableProject(context.project.root, context.env);
+      context.worker = workerNamed(context.project, context.worker.name);
+    }
+  }
+}
+
+async function claimAsRead(context: WorkerContext, forced: ReceiveMode | undefined): Promise<ClaimResult> {
   const { project, worker } = context;
   const mode = forced ?? receiveModeOf(worker.role);
   const taking: Taking = { project, worker, notices: [], stillness: new Stillness() };
@@ -76,7 +93,15 @@ export async function claimWork(context: WorkerContext, forced?: ReceiveMode): P
 async function receive(context: WorkerContext, claimed: Claimed, base: string | undefined): Promise<string[]> {
   const { project, worker } = context;
   const { work, items, isFresh } = claimed;
-  claimed.assignment = items.some(hasTask) ? assignmentOf(project, worker, work, items, isFresh) : undefined;
+  claimed.assignment = items.some(hasTask)
+    ? assignmentOf(
+        project,
+        worker,
+        work,
+        items,
+        isFresh && !items.some(({ handoff }) => header(handoff, "released_at")),
+      )
+    : undefined;
   const duties = claimed.assignment?.duties ?? [];
   const isMergeDue = base === undefined && inboundOf(items).length > 0;
   if (isFresh && !isMergeDue && duties.some(({ kind }) => kind === "open")) {
@@ -133,7 +158,7 @@ function resumeNotice(context: WorkerContext, { resumed, work }: Claimed): strin
   if (!resumed) return [];
   const { project, worker } = context;
   const ending = speaksUpstream(context) ? "run: swarmforge complete" : "run its THEN: commands.";
-  const waiting = waitingNames(worker.role).length;
+  const waiting = claimableNames(worker).length;
   const forwarded = hasForwarded(project, worker, work) ? " and have handed on" : "";
   const behind =
     waiting > 0 ? ` ${plural(waiting, "more handoff")} ${waiting === 1 ? "waits" : "wait"} behind it.` : "";

@@ -2,7 +2,7 @@ import type { WorkerContext } from "../../project/context.ts";
 import { ownCheckout } from "../../project/context.ts";
 import type { Mailbox, Place } from "../../project/mailbox.ts";
 import { innerPlace } from "../../project/mailbox.ts";
-import type { Role } from "../../project/roles.ts";
+import type { Worker } from "../../project/roles.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
@@ -11,7 +11,7 @@ import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { freeInboxPath } from "../../store/mail/free-paths.ts";
-import { waitingNames } from "../../store/mail/inbox.ts";
+import { claimableNames } from "../../store/mail/inbox.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { mailIn, pathsOf, readMail, readSoundMail } from "../../store/mail/mail.ts";
 import { isUnseen, markEnd } from "../../store/mail/marks.ts";
@@ -44,7 +44,7 @@ function latest(items: Mail[], name: "dequeued_at" | "completed_at"): string | u
 }
 
 export function completedTwinOf(mailbox: Mailbox, batch: string): Place | undefined {
-  return innerPlace(mailbox.place("inbox/completed"), nameOf(batch));
+  return innerPlace(mailbox.home.place("inbox/completed"), nameOf(batch));
 }
 
 /** Whether `completed/` has the other half of this batch, rather than an earlier batch of the same name. */
@@ -57,7 +57,7 @@ export function isSplitBatch(work: Work): boolean {
 
 /** Stamps, then moves. Work that is only stamped is still current, and resumes. */
 export function planCompletion(work: Work): { steps: Step[]; completion: Completion } {
-  const [completed, workName] = [work.mailbox.folder("inbox/completed"), nameOf(work.path)];
+  const [completed, workName] = [work.mailbox.home.folder("inbox/completed"), nameOf(work.path)];
   const set: OwnedBy<"complete"> = { completed_at: instantAfter(latest(itemsOf(work), "dequeued_at"), Date.now()) };
   if (!work.isBatch) {
     const to = freeInboxPath(completed, workName);
@@ -120,7 +120,7 @@ function completeLocked(
   const inProcess = workAfterTidying(worker);
   refuseOtherShape("complete", inProcess, forced);
   const work = soleWork(inProcess);
-  if (!work) throw nothingCurrent(role, mode, "completed");
+  if (!work) throw nothingCurrent(worker, mode, "completed");
   const isDamaged = (file: MailFile): boolean => {
     const mail = readMail(file);
     return mail !== undefined && damageOf(project, role, mail)?.original !== undefined;
@@ -135,8 +135,8 @@ function completeLocked(
   return { ...completion, drops: ending.drops };
 }
 
-export function nothingCurrent(role: Role, mode: ReceiveMode, undone: "completed" | "returned"): Failure {
+export function nothingCurrent(worker: Worker, mode: ReceiveMode, undone: "completed" | "returned"): Failure {
   const token = mode === "batch" ? "NO_CURRENT_BATCH" : "NO_CURRENT_TASK";
-  const advice = waitingNames(role).length > 0 ? "Mail is waiting; run: swarmforge claim" : "No mail is waiting.";
+  const advice = claimableNames(worker).length > 0 ? "Mail is waiting; run: swarmforge claim" : "No mail is waiting.";
   return new Failure("environment", token, `${token}\nYou hold no work, so nothing was ${undone}. ${advice}`);
 }

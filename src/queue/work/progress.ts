@@ -1,6 +1,6 @@
 import type { Project } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
-import { sharingName } from "../../project/roles.ts";
+import { isPool, poolName, sharingName } from "../../project/roles.ts";
 import { allTaskKeysOf, recipientsOf } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
@@ -40,14 +40,20 @@ function sentSince(project: Project, role: Role, work: Work, items: Mail[]): Mai
   if (named !== undefined) return named ? [fileIn(sent, named)] : [];
   const claimedAt = parseInstant(items[0] && header(items[0].handoff, "dequeued_at")) ?? 0;
   const countedAt = statOf(work.mailbox.sequence)?.mtimeMs ?? claimedAt;
-  if (project.profile.send.completes || countedAt < claimedAt) return [];
+  if (project.profile.send.completes || isPool(role) || countedAt < claimedAt) return [];
   const since = secondStamp(claimedAt);
   return mailUnder(sent, (name) => (idInName(name) ?? since) >= since);
 }
 
 function wasWithdrawn({ roles }: Project, { name, handoff }: Mail): boolean {
   const recipients = recipientsOf(handoff).flatMap((typed) => findNamed(roles, typed) ?? []);
-  return recipients.every((role) => exists(role.mailbox.file("inbox/withdrawn", copyName(name, sharingName(role)))));
+  const suffixesOf = (role: Role): (string | undefined)[] => [
+    sharingName(role),
+    ...role.workers.flatMap((worker) => poolName(worker) ?? []),
+  ];
+  return recipients.every((role) =>
+    suffixesOf(role).some((suffix) => exists(role.mailbox.file("inbox/withdrawn", copyName(name, suffix)))),
+  );
 }
 
 /** `forwarded` is the one costly fact, so the caller says how to learn it. */

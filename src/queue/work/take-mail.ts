@@ -2,6 +2,7 @@
 
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
+import { isPool, poolName } from "../../project/roles.ts";
 import { priorityOf } from "../../protocol/fields.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
@@ -11,7 +12,7 @@ import { isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import { instantAfter } from "../../protocol/time.ts";
 import { stamped } from "../../store/journal/steps.ts";
 import { freeBatchPlace, freeInboxPath } from "../../store/mail/free-paths.ts";
-import { firstInOrder, waitingNames } from "../../store/mail/inbox.ts";
+import { claimableNames, firstInOrder, keeperOf } from "../../store/mail/inbox.ts";
 import type { BrokenMail, Mail, MailFile } from "../../store/mail/mail.ts";
 import { fileIn, pathsOf, readMail } from "../../store/mail/mail.ts";
 import { markUnseen, pruneMarks } from "../../store/mail/marks.ts";
@@ -70,7 +71,7 @@ export function servable({ project, worker: { role }, notices, stillness }: Taki
 /** The mail that the next claim takes: the first in name order, and in batch mode all that go with it. */
 export function nextMail(taking: Taking, mode: ReceiveMode): Mail[] {
   const { role } = taking.worker;
-  let names = waitingNames(role);
+  let names = claimableNames(taking.worker);
   let first: Mail | undefined;
   while (!first && names.length > 0) {
     const least = firstInOrder(role, names);
@@ -95,25 +96,28 @@ export function nextMail(taking: Taking, mode: ReceiveMode): Mail[] {
   return [first, ...others.filter(joins)];
 }
 
-function claimStamps(mail: Mail, base: string | undefined, now: number): OwnedBy<"claim"> {
-  const dequeued_at = instantAfter(header(mail.handoff, "enqueued_at"), now);
+function claimStamps(mail: Mail, { worker, base }: Taking, now: number): OwnedBy<"claim"> {
+  const { handoff, name } = mail;
+  const stamps = { dequeued_at: instantAfter(header(handoff, "enqueued_at"), now), worker: poolName(worker) };
   // Rejected or dropped work is done again on top of its first attempt, whose changes still count.
-  const isAgain = header(mail.handoff, "rejected_at") ?? header(mail.handoff, "retried_at");
-  const keepsBase = isAgain && header(mail.handoff, "task_base_commit");
-  return base === undefined || keepsBase ? { dequeued_at } : { dequeued_at, task_base_commit: base };
+  const isAgain = header(handoff, "rejected_at") ?? header(handoff, "retried_at");
+  const isOwn = !isPool(worker.role) || keeperOf(worker.role, name) === worker;
+  const keepsBase = isAgain && isOwn && header(handoff, "task_base_commit");
+  return base === undefined || keepsBase ? stamps : { ...stamps, task_base_commit: base };
 }
 
 /** Marks, moves, then stamps. A file is claimed once it has moved; the mark lets the next command finish the rest. */
-export function takeMail({ worker: { mailbox }, base }: Taking, mail: Mail[], mode: ReceiveMode): Work {
+export function takeMail(taking: Taking, mail: Mail[], mode: ReceiveMode): Work {
+  const { mailbox } = taking.worker;
   const inProcess = mailbox.folder("inbox/in_process");
-  const place = mode === "batch" ? freeBatchPlace(mailbox) : mailbox.place("inbox/in_process");
+  const place = mode === "batch" ? freeBatchPlace(taking.worker) : mailbox.place("inbox/in_process");
   const { folder, isBatch } = place;
   const now = Date.now();
   const names = new Set(mail.map(({ name }) => name));
   const moves = mail.map((item) => {
     const plain = withoutPrefixes(item.name);
     const to = freeInboxPath(folder, names.has(plain) ? item.name : plain);
-    return { from: item.path, to, content: stamped(item, claimStamps(item, base, now)), staged: "" };
+    return { from: item.path, to, content: stamped(item, claimStamps(item, taking, now)), staged: "" };
   });
   const files = moves.map(({ to }) => fileIn(place, nameOf(to)));
   const work: Work = { path: isBatch ? folder : (files[0]?.path ?? folder), mailbox, isBatch, files };
@@ -143,9 +147,9 @@ export function lacksStamp(mail: Mail): boolean {
 }
 
 /** Finishes a claim that died between a move and its stamp. */
-export function stampLate({ base }: Taking, items: Mail[]): void {
+export function stampLate(taking: Taking, items: Mail[]): void {
   const now = Date.now();
-  replaceFiles(items.map((item) => stamped(item, claimStamps(item, base, now))));
+  replaceFiles(items.map((item) => stamped(item, claimStamps(item, taking, now))));
   syncFoldersOf(items.map(({ path }) => path));
 }
 
@@ -155,7 +159,8 @@ export function workAfterTidying(worker: Worker): Work[] {
     if (work.files.length > 0) return true;
     removeDurably(work.path);
     // Strays go along to where the batch went.
-    if (exists(work.path)) move(work.path, freeInboxPath(work.mailbox.folder("inbox/completed"), nameOf(work.path)));
+    if (exists(work.path))
+      move(work.path, freeInboxPath(work.mailbox.home.folder("inbox/completed"), nameOf(work.path)));
     return false;
   });
 }

@@ -37,7 +37,7 @@ type OwnStall = Pick<Stall, "code" | "message" | "fix" | "idle" | "passing" | "l
 export function agentStall(state: LiveState, own: WorkerState): Stall | undefined {
   const stall = missingAgent(own) ?? stoppedAgent(state, own) ?? putOffWake(state, own);
   const path = (stall?.code === "work-stalled" && own.work[0]?.path) || own.worker.role.mailbox.folder("inbox/new");
-  return stall && { role: own.worker.name, path, ...stall };
+  return stall && { path, ...stall };
 }
 
 const attach = ({ worker }: WorkerState): string => `swarmforge attach ${worker.name}`;

@@ -6,10 +6,12 @@ import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
+import { isPool } from "../../project/roles.ts";
 import { header } from "../../protocol/handoff.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { Obstacle, WorkFacts } from "../../protocol/wake.ts";
 import { NO_SOCKET } from "../../protocol/wake.ts";
+import { coveredWorkers } from "../../queue/pool/away.ts";
 import { hasForwarded, workFacts } from "../../queue/work/progress.ts";
 import type { AgentRecord } from "../../store/daemon-state.ts";
 import {
@@ -22,7 +24,7 @@ import {
 import type { LaunchRecord } from "../../store/desk.ts";
 import { Desk } from "../../store/desk.ts";
 import { isAttending } from "../../store/locks.ts";
-import { waitingNames } from "../../store/mail/inbox.ts";
+import { keeperOf, waitingNames } from "../../store/mail/inbox.ts";
 import type { MailFile } from "../../store/mail/mail.ts";
 import { fileIn, type Mail, readSoundMail } from "../../store/mail/mail.ts";
 import { heldFiles, scanOutboxes } from "../../store/mail/outboxes.ts";
@@ -39,8 +41,8 @@ export interface WorkerState {
   work: Work[];
   /** The first item of its current work, and since when it has held it. */
   current?: { mail: Mail; since?: number };
+  /** The mail that it could claim. While it is away and others of its pool are not, none counts. */
   waiting: number;
-  waitingNames: string[];
   oldest?: { path: string; since?: number };
   /** It is inside `claim`. */
   attending: boolean;
@@ -60,6 +62,8 @@ export interface LiveState {
   daemon: DaemonInfo;
   report: DaemonReport;
   workers: WorkerState[];
+  /** The names of each role's unclaimed mail. */
+  queues: Map<Role, string[]>;
   queued: MailFile[];
   held: Mail[];
   /** Why a folder could not be listed, by its path. It counts as empty in all the rest. */
@@ -94,17 +98,32 @@ function oldestWaiting(role: Role, names: string[]): WorkerState["oldest"] {
   return { path, since: since && Math.max(since, ...putBackAt) };
 }
 
+interface Claimable {
+  names: string[];
+  oldest?: WorkerState["oldest"];
+}
+
+/** What each worker of a role could claim, in one pass over its queue. */
+function claimableIn(role: Role, names: string[]): (worker: Worker) => Claimable {
+  const byKeeper = isPool(role) ? Map.groupBy(names, (name) => keeperOf(role, name)) : new Map([[undefined, names]]);
+  const open = byKeeper.get(undefined) ?? [];
+  const shared = { names: open, oldest: oldestWaiting(role, open) };
+  return (worker) => {
+    const own = [...byKeeper].find(([keeper]) => keeper === worker)?.[1];
+    return own ? { names: [...open, ...own], oldest: oldestWaiting(role, [...open, ...own]) } : shared;
+  };
+}
+
 function workerState(
   project: Project,
   worker: Worker,
   agent: AgentRecord | undefined,
+  { names, oldest }: Claimable,
   unreadable: LiveState["unreadable"],
 ): WorkerState {
   const attending = isAttending(project.root, worker);
   const launch = bestEffort(() => Desk.of(project.root, worker.name).launch(project.root));
-  const { role } = worker;
   const work = listed(unreadable, worker.mailbox.folder("inbox/in_process"), () => currentWork(worker));
-  const names = listed(unreadable, role.mailbox.folder("inbox/new"), () => waitingNames(role));
   const [mail] = readSoundMail(work[0]?.files.slice(0, 1) ?? []);
   const forwarded = (current: Work): boolean => bestEffort(() => hasForwarded(project, worker, current)) ?? false;
   return {
@@ -113,8 +132,7 @@ function workerState(
     facts: workFacts(project, worker, work[0], names.length > 0, forwarded),
     current: mail && { mail, since: timeOf(mail, "dequeued_at") },
     waiting: names.length,
-    waitingNames: names,
-    oldest: oldestWaiting(role, names),
+    oldest,
     attending,
     agent,
     obstacle: wakeSettingsOf(project, worker).enabled && !attending ? agent?.obstacle : undefined,
@@ -126,14 +144,30 @@ function workerState(
 
 export function liveStateOf(project: Project, daemon: DaemonInfo, report: DaemonReport): LiveState {
   const unreadable = new Map<string, string>();
+  const list = (role: Role): string[] => listed(unreadable, role.mailbox.folder("inbox/new"), () => waitingNames(role));
+  const queues = new Map(project.roles.map((role) => [role, list(role)]));
+  const covered = coveredWorkers(project, report.agents);
+  const workers = [...queues].flatMap(([role, names]) => {
+    const claimableBy = claimableIn(role, names);
+    return role.workers.map((worker) =>
+      workerState(
+        project,
+        worker,
+        report.agents[worker.name],
+        covered.includes(worker) ? { names: [] } : claimableBy(worker),
+        unreadable,
+      ),
+    );
+  });
   return {
+    queues,
     unreadable,
     project,
     daemon,
     report,
     queued: scanOutboxes(project.mailboxes).offers,
     held: readSoundMail(listed(unreadable, project.mailbox.folder("pending_approval"), () => heldFiles(project))),
-    workers: project.workers.map((worker) => workerState(project, worker, report.agents[worker.name], unreadable)),
+    workers,
     now: Date.now(),
   };
 }

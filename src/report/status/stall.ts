@@ -1,3 +1,5 @@
+import type { Worker } from "../../project/roles.ts";
+import { poolName } from "../../project/roles.ts";
 import { wakeCause } from "../../protocol/wake.ts";
 import type { WorkerState } from "./live-state.ts";
 
@@ -26,6 +28,8 @@ export type StallCode =
 export interface Stall {
   code: StallCode;
   role?: string;
+  /** Which one, in a pool. */
+  worker?: string;
   path: string;
   message: string;
   fix: string;
@@ -37,6 +41,11 @@ export interface Stall {
   /** The end of the agent's pane, where that may tell why. */
   last_lines?: string[];
 }
+
+export const whose = (worker: Worker): Pick<Stall, "role" | "worker"> => ({
+  role: worker.role.name,
+  worker: poolName(worker),
+});
 
 export function needsPerson({ idle, passing }: Pick<Stall, "idle" | "passing">): boolean {
   return !idle && !passing;

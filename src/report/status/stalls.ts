@@ -22,7 +22,7 @@ import { plural, shellWord } from "../../text/wording.ts";
 import { agentStall, serverStalls } from "./agent-stalls.ts";
 import type { LiveState, WorkerState } from "./live-state.ts";
 import type { Stall } from "./stall.ts";
-import { needsWake } from "./stall.ts";
+import { needsWake, whose } from "./stall.ts";
 
 const OLD_MAIL_MS = 10 * 60_000;
 /** Time enough for an agent to be woken, and to run its next command. */
@@ -33,25 +33,44 @@ function isRecent(path: string, now: number, withinMs: number): boolean {
 }
 
 export function findStalls(state: LiveState): Stall[] {
+  const unclaimed = unclaimedStalls(state);
   return [
     ...lossStalls(state),
     ...daemonStalls(state),
     ...serverStalls(state),
     ...holdStalls(state),
     ...state.workers.flatMap((own) =>
-      [workStall(state, own), agentStall(state, own), unclaimedStall(state, own)].flatMap((stall) => stall ?? []),
+      [workStall(state, own), agentStall(state, own), unclaimed.get(own)].flatMap((stall) =>
+        stall ? { ...stall, ...whose(own.worker) } : [],
+      ),
     ),
   ];
 }
 
+/** Mail that a whole pool could take is one stall, and only if a free worker leaves it or none of them is getting on. */
+function unclaimedStalls(state: LiveState): Map<WorkerState, Stall> {
+  const stalls = new Map<WorkerState, Stall>();
+  for (const rivals of Map.groupBy(state.workers, ({ oldest }) => oldest?.path).values()) {
+    const found = rivals.flatMap((own) => {
+      const stall = unclaimedStall(state, own);
+      return stall ? { own, stall } : [];
+    });
+    const ofFree = found.find(({ own, stall }) => !own.facts.hasWork && !own.facts.blocked && !stall.passing);
+    const chosen =
+      ofFree ?? (found.length === rivals.length ? (found.find(({ stall }) => stall.passing) ?? found[0]) : undefined);
+    if (chosen) stalls.set(chosen.own, chosen.stall);
+  }
+  return stalls;
+}
+
 function lossStalls({ project }: LiveState): Stall[] {
   const lost = project.workers.filter((worker) => isMailboxLost(project, worker));
-  return [...new Map(lost.map((worker) => [worker.mailbox, worker])).values()].map(({ name, worktree, mailbox }) => ({
+  return [...new Map(lost.map((worker) => [worker.mailbox, worker])).values()].map((worker) => ({
     code: "mailbox-lost",
-    role: name,
-    path: mailbox.top,
-    message: `The mailbox of ${name} was deleted, with any mail that it had. What was sent to it is still in its senders' sent/ folders.`,
-    fix: `${exists(`${worktree}/.git`) ? "" : "swarmforge init && "}swarmforge doctor --fix`,
+    ...whose(worker),
+    path: worker.mailbox.top,
+    message: `The mailbox of ${worker.name} was deleted, with any mail that it had. What was sent to it is still in its senders' sent/ folders.`,
+    fix: `${exists(`${worker.worktree}/.git`) ? "" : "swarmforge init && "}swarmforge doctor --fix`,
   }));
 }
 
@@ -86,7 +105,7 @@ function stuckMail({ project, queued, now }: LiveState): Stall[] {
 
 function daemonStalls(state: LiveState): Stall[] {
   const { project, daemon, queued, workers, report } = state;
-  const unclaimed = workers.reduce((sum, { waiting }) => sum + waiting, 0);
+  const unclaimed = [...state.queues.values()].reduce((sum, names) => sum + names.length, 0);
   const waits = `${plural(queued.length, "handoff")} undelivered and ${unclaimed} unclaimed`;
   const idle = queued.length + unclaimed === 0 && !workers.some(needsWake);
   const path = statePath(project.root, "daemon");
@@ -126,6 +145,7 @@ function holdStalls({ project, held, now }: LiveState): Stall[] {
     return {
       code: "held-for-approval",
       role: from,
+      worker: header(handoff, "sent_by"),
       task,
       path,
       message: `${task ?? "A handoff"} from ${from} to ${header(handoff, "to")} has been held for approval for ${age}.${why}`,

@@ -1,5 +1,7 @@
-import { workerNamed } from "../../project/acting-worker.ts";
+import { roleNamed } from "../../project/acting-worker.ts";
 import type { Context } from "../../project/context.ts";
+import type { Role } from "../../project/roles.ts";
+import { isPool } from "../../project/roles.ts";
 import { splitRecipients } from "../../protocol/fields.ts";
 import type { Handoff } from "../../protocol/handoff.ts";
 import { header } from "../../protocol/handoff.ts";
@@ -14,9 +16,10 @@ import type { MailFile } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
 import { failedFiles, reasonFor } from "../../store/mail/set-aside.ts";
 import { describeAmbiguity } from "../../store/mail/work.ts";
+import { compareText } from "../../text/wording.ts";
 import { type LiveState, readLiveState, type WorkerState } from "./live-state.ts";
 import type { Stall } from "./stall.ts";
-import { needsPerson } from "./stall.ts";
+import { needsPerson, whose } from "./stall.ts";
 import { findStalls } from "./stalls.ts";
 import { readTaskReport } from "./task-state.ts";
 
@@ -29,23 +32,36 @@ export interface MailSummary {
   subject?: string;
 }
 
-export interface RoleStatus {
-  role: string;
-  mode: string;
-  new: number;
+interface Activity {
   in_process: number;
   current?: MailSummary & { since?: string };
-  oldest_waiting_since?: string;
   in_claim: boolean;
-  workers: { name: string; worktree: string; session: string; state: AgentState }[];
   last_wake?: WakeRecord;
   /** The code of its first stall. */
   blocked_by?: string;
 }
 
+/** Only a worker of a pool has an activity of its own. */
+export interface WorkerStatus extends Partial<Activity> {
+  name: string;
+  worktree: string;
+  session: string;
+  state: AgentState;
+}
+
+/** A pool's activity is that of its workers together, or of the first that has any. */
+export interface RoleStatus extends Activity {
+  role: string;
+  mode: string;
+  new: number;
+  oldest_waiting_since?: string;
+  workers: WorkerStatus[];
+}
+
 export interface TaskStatus {
   name: string;
   role: string | null;
+  worker?: string;
   state: TaskState;
   /** The tasks that it still waits for. */
   after?: string[];
@@ -76,22 +92,37 @@ function summaryOf({ path, name, handoff }: MailFile & { handoff?: Handoff }): M
 
 const timeText = (at: number | undefined): string | undefined => (at === undefined ? undefined : instant(at));
 
-function roleStatus({ report }: LiveState, state: WorkerState, stalls: Status["stalls"]): RoleStatus {
-  const { worker, work, current, waiting, oldest, attending } = state;
-  const { role } = worker;
+function activityOf({ report }: LiveState, own: WorkerState[], stalls: Status["stalls"]): Activity {
+  const current = own.find((state) => state.current)?.current;
+  const isOwn = ({ role, worker }: Status["stalls"][number]): boolean =>
+    own.some((state) => state.worker.role.name === role && (worker ?? state.worker.name) === state.worker.name);
+  return {
+    in_process: own.flatMap(({ work }) => work).reduce((sum, { files }) => sum + files.length, 0),
+    current: current && { ...summaryOf(current.mail), since: timeText(current.since) },
+    in_claim: own.some(({ attending }) => attending),
+    last_wake: own.flatMap(({ worker }) => report.wakes[worker.name] ?? []).sort((a, b) => compareText(b.at, a.at))[0],
+    blocked_by: stalls.find(isOwn)?.code,
+  };
+}
+
+function roleStatus(live: LiveState, role: Role, own: WorkerState[], stalls: Status["stalls"]): RoleStatus {
+  const since = Math.min(...own.flatMap(({ oldest }) => oldest?.since ?? []));
   return {
     role: role.name,
     mode: role.mode,
-    new: waiting,
-    in_process: work.reduce((sum, { files }) => sum + files.length, 0),
-    current: current && { ...summaryOf(current.mail), since: timeText(current.since) },
-    oldest_waiting_since: timeText(oldest?.since),
-    in_claim: attending,
-    workers: [
-      { name: worker.name, worktree: worker.worktree, session: worker.session, state: state.agent?.state ?? "unknown" },
-    ],
-    last_wake: report.wakes[worker.name],
-    blocked_by: stalls.find((stall) => stall.role === role.name)?.code,
+    new: live.queues.get(role)?.length ?? 0,
+    oldest_waiting_since: timeText(Number.isFinite(since) ? since : undefined),
+    ...activityOf(live, own, stalls),
+    workers: own.map((state) => {
+      const { name, worktree, session } = state.worker;
+      return {
+        name,
+        worktree,
+        session,
+        state: state.agent?.state ?? "unknown",
+        ...(isPool(role) && activityOf(live, [state], stalls)),
+      };
+    }),
   };
 }
 
@@ -101,9 +132,10 @@ function taskStatuses(standings: Standing[]): TaskStatus[] {
     open ??= new Map(standings.filter((own) => !isDoneAndMerged(own)).map(({ task }) => [task.id, task.name]));
     return open.get(id) ?? [];
   };
-  return standings.map(({ task, role, state, unmerged }) => ({
+  return standings.map(({ task, role, worker, state, unmerged }) => ({
     name: task.name,
     role: role ?? null,
+    worker,
     state,
     after: task.waits?.after.flatMap(nameIfOpen),
     merged: unmerged && false,
@@ -129,7 +161,7 @@ function narrowed(status: Status, name: string): Status {
 }
 
 export async function readStatus(context: Context, only?: string): Promise<Status> {
-  const role = only === undefined ? undefined : workerNamed(context.project, only).role;
+  const role = only === undefined ? undefined : roleNamed(context.project, only);
   const status = await wholeStatus(context);
   return role ? narrowed(status, role.name) : status;
 }
@@ -141,7 +173,7 @@ async function wholeStatus(context: Context): Promise<Status> {
     .filter(({ work }) => work.length > 1)
     .map(({ worker, work }) => ({
       code: "several-in-process",
-      role: worker.role.name,
+      ...whose(worker),
       path: worker.mailbox.folder("inbox/in_process"),
       message: `${worker.name} cannot claim or complete: ${describeAmbiguity(work)}`,
       fix: "swarmforge doctor --fix",
@@ -162,7 +194,9 @@ async function wholeStatus(context: Context): Promise<Status> {
     profile: { name: project.profile.name, reason: project.profileReason },
     daemon: state.daemon,
     outbox: state.queued.length,
-    roles: state.workers.map((worker) => roleStatus(state, worker, ofMail)),
+    roles: [...Map.groupBy(state.workers, ({ worker }) => worker.role)].map(([role, own]) =>
+      roleStatus(state, role, own, ofMail),
+    ),
     tasks: taskStatuses(report.standings),
     held: state.held.map(summaryOf),
     failed: failedFiles(project).map((file) => {

@@ -5,6 +5,7 @@ import { rootCheckout } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
+import { isRootWorker } from "../../project/roles.ts";
 import { shortHash } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import type { Standing } from "../../protocol/tasks/state.ts";
@@ -66,9 +67,10 @@ const CANCELLED_LOOKED_AT = 3;
 
 /** Tasks that were sent back or cancelled, and whose commits have reached the root inside a later task's. */
 async function rideAlongs(context: Context, tasks: Tasks, standings: Standing[]): Promise<Stall[]> {
-  const { root, pipeline } = context.project;
+  const { root, workers } = context.project;
   const unready = standings.flatMap(({ task, state }) => {
-    const stretches = state === "done" || task.legs.length < 2 ? [] : unreadyStretchesOf(task, pipeline);
+    const stretches =
+      state === "done" || task.legs.length < 2 ? [] : unreadyStretchesOf(task, workers.filter(isRootWorker));
     return stretches.length > 0 ? { task, stretches } : [];
   });
   const cancelled = unready
@@ -105,7 +107,7 @@ async function rideAlongs(context: Context, tasks: Tasks, standings: Standing[])
 /** Without `withRideAlongs`, git is run only while finished work waits to be merged. */
 export async function readTaskReport(context: Context, live: LiveState, withRideAlongs: boolean): Promise<TaskReport> {
   const { project } = context;
-  const waiting = (role: Role): string[] => live.workers.find(({ worker }) => worker.role === role)?.waitingNames ?? [];
+  const waiting = (role: Role): string[] => live.queues.get(role) ?? [];
   let standings: Standing[] = [];
   try {
     const { tasks, standings: found } = await readStandings(context, { waiting, offers: live.queued });

@@ -1,11 +1,12 @@
 import type { MailState, Place } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
+import { isPool } from "../../project/roles.ts";
 import { allTaskKeysOf, followedIdsOf, recipientsOf } from "../../protocol/fields.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { type Handoff, header } from "../../protocol/handoff.ts";
-import { isSubmitId, stemOf } from "../../protocol/names.ts";
+import { isSubmitId, reservedFor, stemOf } from "../../protocol/names.ts";
 import type { Course } from "../../protocol/tasks/course.ts";
-import { courseOf } from "../../protocol/tasks/course.ts";
+import { courseOf, isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import { archivedMail } from "../../store/archive.ts";
 import { pathOf } from "../../store/mail/mail.ts";
 import type { SurveyVisitor } from "../../store/mail/survey.ts";
@@ -17,6 +18,8 @@ export interface Hop {
   recipient: string;
   from: string;
   to: string;
+  /** The one of a pool that claimed it, or that it is kept for. */
+  worker?: string;
   course?: Course;
   state: MailState;
   type?: string;
@@ -51,6 +54,7 @@ const PROGRESS: MailState[] = [
   "completed",
 ];
 const EXTRAS = [
+  "sent_by",
   "approved",
   "rejected_at",
   "reject_comment",
@@ -87,18 +91,23 @@ export function readHops(
           const recipient = findNamed(project.roles, typed)?.name ?? typed;
           const hops = byRecipient.get(recipient) ?? new Map<string, Hop>();
           byRecipient.set(recipient, hops);
-          const known = hops.get(key);
+          // Each worker of a pool has its own copy to merge, and any of them stands for the original.
+          const keeper =
+            place.isInbox && isOnlyToMerge(handoff, project.pipeline) ? reservedFor(name, recipient) : undefined;
+          const taken = hops.get(key)?.place.isInbox ? reservedFor(hops.get(key)?.name ?? "", recipient) : keeper;
+          const ownKey = keeper === undefined || taken === undefined || taken === keeper ? key : `${key} ${keeper}`;
+          const known = hops.get(ownKey);
           const isFurther = !known || PROGRESS.indexOf(place.state) > PROGRESS.indexOf(known.state);
           const hop = isFurther ? hopOf(handoff, project, { id, recipient, place, name, fingerprint }) : known;
           hop.disagreeing = known?.disagreeing;
           if (known && known.fingerprint !== fingerprint) {
             hop.disagreeing = [...(known.disagreeing ?? []), isFurther ? pathOf(known) : `${place.folder}/${name}`];
           }
-          hops.set(key, hop);
+          hops.set(ownKey, hop);
         }
       },
     };
-    surveyMail(project, visitor, { since });
+    surveyMail(project, visitor, { since, withRemoved: true });
     if (withArchive) for (const mail of archivedMail(project.root)) visitor.mail(mail, undefined);
   }
   return [...byRecipient.values()].flatMap((hops) => [...hops.values()]);
@@ -106,9 +115,10 @@ export function readHops(
 
 function hopOf(
   handoff: Handoff,
-  { pipeline }: Project,
+  { pipeline, roles }: Project,
   file: Pick<Hop, "id" | "recipient" | "place" | "name" | "fingerprint">,
 ): Hop {
+  const role = findNamed(roles, file.recipient);
   return {
     id: file.id,
     recipient: file.recipient,
@@ -118,6 +128,7 @@ function hopOf(
     state: file.place.state,
     from: header(handoff, "from") ?? "unknown",
     to: header(handoff, "to") ?? file.recipient,
+    worker: header(handoff, "worker") ?? (role && isPool(role) ? reservedFor(file.name, role.name) : undefined),
     course: courseOf(handoff, pipeline),
     type: header(handoff, "type"),
     task: header(handoff, "task"),

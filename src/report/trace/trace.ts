@@ -26,7 +26,7 @@ export interface TraceEvent {
 }
 
 export interface TracedHop
-  extends Pick<Hop, "id" | "from" | "recipient" | "type" | "course" | "task" | "message" | "commit"> {
+  extends Pick<Hop, "id" | "from" | "recipient" | "worker" | "type" | "course" | "task" | "message" | "commit"> {
   state: MailState;
   path: string;
   batch?: string;
@@ -86,7 +86,7 @@ function eventsOf(hop: Hop, logged: Map<string, TraceEvent[]>): TraceEvent[] {
   const until = hop.dequeued_at ?? extras.withdrawn_at;
   const whileWaiting = ({ at }: TraceEvent): boolean =>
     (span(hop.enqueued_at, at) ?? -1) >= 0 && (span(at, until) ?? 0) >= 0;
-  events.push(...(logged.get(hop.recipient) ?? []).filter(whileWaiting));
+  events.push(...(logged.get(hop.worker ?? hop.recipient) ?? []).filter(whileWaiting));
   const reason =
     hop.state === "failed" || hop.state === "rejected" ? reasonFor(fileIn(hop.place, hop.name)) : undefined;
   if (hop.state === "failed") events.push({ event: "failed", detail: reason });
@@ -159,13 +159,13 @@ export async function traceOf(context: Context, others: Project[], query: string
   const hops = isPruned ? readHops(projects, { withArchive: true }) : present;
   const links = new Links(hops);
   const journey = journeyOf(hops, links, query);
-  const logged = logEvents(projects, new Set(journey.map(({ recipient }) => recipient)));
+  const logged = logEvents(projects, new Set(journey.map(({ worker, recipient }) => worker ?? recipient)));
   const inferredParents = inferParents(journey, links);
   const handoffs = journey.map((hop): TracedHop => {
     const { id, from, recipient, state, type, course, message, commit } = hop;
     const guessed = hop.follows.length === 0 ? (inferredParents.get(hop) ?? []) : [];
     return {
-      ...{ id, from, recipient, state, type, course, task: hop.task, message, commit },
+      ...{ id, from, recipient, state, type, course, worker: hop.worker, task: hop.task, message, commit },
       path: pathOf(hop),
       batch: hop.place.isBatch ? nameOf(hop.place.folder) : undefined,
       created_at: hop.created_at ?? null,

@@ -1,19 +1,28 @@
 import type { Place } from "../../project/mailbox.ts";
 import { mailFolders } from "../../project/mailbox.ts";
 import type { Role } from "../../project/roles.ts";
-import { placesOf, sharingName } from "../../project/roles.ts";
+import { placesOf } from "../../project/roles.ts";
 import { isTruncationOf } from "../../protocol/bodies.ts";
 import { type Handoff, header, identityOf } from "../../protocol/handoff.ts";
-import { copyName, idInName, isSubmitId, withoutPrefixes } from "../../protocol/names.ts";
+import { copyName, idInName, isSubmitId, reservedFor, withoutPrefixes } from "../../protocol/names.ts";
 import { exists } from "../../system/fs/read.ts";
 import { belongsTo } from "./inbox.ts";
 import type { BrokenMail, Mail, MailFile } from "./mail.ts";
-import { fileIn, mailUnder, readMail, readSoundMail } from "./mail.ts";
+import { fileIn, hasSameText, mailUnder, readMail, readSoundMail } from "./mail.ts";
 
-/** Three lookups, however long the history. */
-export function isNameInUse(role: Role, name: string): boolean {
-  const places = mailFolders(({ isInbox, isStandard }) => isInbox && isStandard).flatMap((own) => placesOf(role, own));
-  return places.some(({ folder }) => exists(`${folder}/${name}`));
+/** Three lookups, however long the history. Only other writers take our names, and they know of no further workers. */
+export function isNameInUse({ mailbox }: Role, name: string): boolean {
+  return mailFolders(({ isInbox, isStandard }) => isInbox && isStandard).some((folder) =>
+    exists(mailbox.file(folder, name)),
+  );
+}
+
+/** Whom one copy is for. */
+export interface Addressee {
+  role: Role;
+  /** The worker, or the role that shares a mailbox, that its name is marked for. */
+  suffix: string | undefined;
+  isForEach?: boolean;
 }
 
 export type CopyState =
@@ -61,22 +70,27 @@ export class CopyIndex {
     }
   }
 
-  /** A free name is given out only once. */
-  stateOf(mail: Mail, deliveryName: string, sent: Place): CopyState {
+  /** A free name is given out only once. Where `isForEach` worker, the others' copies do not count as this one's. */
+  stateOf(mail: Mail, deliveryName: string, sent: Place, { suffix, isForEach }: Addressee): CopyState {
+    const isOwn = ({ name }: Mail): boolean => !isForEach || (reservedFor(name, this.role.name) ?? suffix) === suffix;
+    const plain = copyName(deliveryName, suffix);
     const original = mail.handoff;
     const identity = copyIdentity(original);
     for (const key of new Set([keyOf(deliveryName), header(original, "id") ?? "", ""])) {
       const copies = this.copiesByIdentity(key).get(identity);
-      const copy = copies?.[alikeSentBefore(mail, sent)];
+      // A worker that was added later is owed nothing of a delivery that was finished.
+      const counted =
+        isForEach && !hasSameText(mail.path, `${sent.folder}/${mail.name}`) ? copies?.filter(isOwn) : copies;
+      const copy = counted?.[alikeSentBefore(mail, sent)];
       if (copy) return { kind: "has", copy };
     }
-    for (let attempt = this.attempts.get(deliveryName) ?? 1; ; attempt++) {
-      const name = copyName(deliveryName, sharingName(this.role), attempt);
+    for (let attempt = this.attempts.get(plain) ?? 1; ; attempt++) {
+      const name = copyName(deliveryName, suffix, attempt);
       const stump = this.live.get(name);
       const isCut = stump !== undefined && isStumpOf(readMail(stump), mail, readSoundMail([fileIn(sent, mail.name)]));
       if (!isCut && this.names.has(name.toLowerCase())) continue;
       this.names.add(name.toLowerCase());
-      this.attempts.set(deliveryName, attempt + 1);
+      this.attempts.set(plain, attempt + 1);
       return isCut ? { kind: "cut", stump } : { kind: "lacks", freeName: name };
     }
   }

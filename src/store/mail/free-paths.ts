@@ -1,5 +1,7 @@
-import type { Mailbox, Place } from "../../project/mailbox.ts";
+import type { Place } from "../../project/mailbox.ts";
 import { innerPlace } from "../../project/mailbox.ts";
+import type { Worker } from "../../project/roles.ts";
+import { placesOf } from "../../project/roles.ts";
 import { batchName, copyName, fitName, isHandoffName, stemOf, takenName } from "../../protocol/names.ts";
 import { exists } from "../../system/fs/read.ts";
 
@@ -18,12 +20,13 @@ export function freeArchivePath(folder: string, name: string, reserve: number = 
   return path;
 }
 
-/** A new batch's place in process, under a name that no completed batch has either. */
-export function freeBatchPlace(mailbox: Mailbox): Place {
+/** A new batch's place in process, under a name that no other batch of the role has. */
+export function freeBatchPlace({ mailbox, role }: Worker): Place {
+  const taken = (["inbox/completed", "inbox/in_process"] as const).flatMap((folder) => placesOf(role, folder));
   const now = Date.now();
   for (let number = 1; ; number++) {
     const name = batchName(now, number);
     const place = innerPlace(mailbox.place("inbox/in_process"), name);
-    if (place && !exists(place.folder) && !exists(mailbox.file("inbox/completed", name))) return place;
+    if (place && !taken.some(({ folder }) => exists(`${folder}/${name}`))) return place;
   }
 }

@@ -1,10 +1,11 @@
 import type { MailFolder } from "../../project/mailbox.ts";
-import type { Role } from "../../project/roles.ts";
-import { placesOf } from "../../project/roles.ts";
+import type { Role, Worker } from "../../project/roles.ts";
+import { isPool, isRootWorker, placesOf, sharingName } from "../../project/roles.ts";
 import { recipientsOf } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
-import { isCopyFor, isHandoffName } from "../../protocol/names.ts";
+import { frontName, isCopyFor, isHandoffName, reservedFor, reservedName } from "../../protocol/names.ts";
 import { listNames } from "../../system/fs/read.ts";
+import { freeInboxPath } from "./free-paths.ts";
 import type { MailFile } from "./mail.ts";
 import { fileIn, mailUnder, orderKey, readSoundMail } from "./mail.ts";
 
@@ -31,6 +32,36 @@ export function waitingNames(role: Role): string[] {
   const place = role.mailbox.place("inbox/new");
   const names = listNames(place.folder).filter(isHandoffName);
   return role.housemates.length === 0 ? names : names.filter((name) => belongsTo(role, fileIn(place, name)));
+}
+
+/** Those of its role's `waiting` names that a worker may take: all but what is kept for another. */
+export function claimableNames(worker: Worker, waiting: string[] = waitingNames(worker.role)): string[] {
+  const { role } = worker;
+  if (!isPool(role)) return waiting;
+  return waiting.filter((name) => (keeperOf(role, name) ?? worker) === worker);
+}
+
+/** The one worker of a pool that may take this copy. */
+export function keeperOf(role: Role, name: string): Worker | undefined {
+  const reserved = reservedFor(name, role.name);
+  return reserved === undefined ? undefined : role.workers.find((worker) => worker.name === reserved);
+}
+
+/** Of the master role's copies of finished work, only one brings it to the root's branch. */
+export function isForTheRoot(role: Role, name: string): boolean {
+  const reserved = reservedFor(name, role.name);
+  return (
+    reserved === undefined ||
+    !role.workers.some(isRootWorker) ||
+    role.workers.some((worker) => worker.name === reserved && isRootWorker(worker))
+  );
+}
+
+/** A free path in the role's queue for a copy that goes back there. In a pool it is kept for `worker`, if that is given. */
+export function queuePath(role: Role, name: string, worker: string | undefined, isUrgent: boolean = false): string {
+  const suffix = isPool(role) ? worker : sharingName(role);
+  const own = isPool(role) ? reservedName(name, role.name, worker) : name;
+  return freeInboxPath(role.mailbox.folder("inbox/new"), isUrgent ? frontName(own, suffix) : own);
 }
 
 /** The next of these names in the role's `new/`. It takes one pass: sorting 10,000 would cost more than the rest of a claim. */

@@ -1,7 +1,8 @@
 import type { Mailbox, Place } from "../../project/mailbox.ts";
 import { innerPlace } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
-import type { Role } from "../../project/roles.ts";
+import type { Role, Worker } from "../../project/roles.ts";
+import { workerThatSent } from "../../project/roles.ts";
 import { isGitHandoff } from "../../protocol/fields.ts";
 import { idInName, isHandoffName, parseSubmitId } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
@@ -39,7 +40,7 @@ export function scanOutboxes(mailboxes: Mailbox[]): OutboxScan {
 
 /** The files in the outboxes that a sender uses, in one profile or the other. */
 export function offersNear(project: Project, sender: Role): MailFile[] {
-  return scanOutboxes([...new Set([project, ...sender.workers].map(({ mailbox }) => mailbox))]).offers;
+  return scanOutboxes([...new Set([project.mailbox, sender.mailbox])]).offers;
 }
 
 export function heldFiles(project: Project): MailFile[] {
@@ -52,6 +53,12 @@ export function heldFiles(project: Project): MailFile[] {
 function mayBeFrom(sender: Role, { name }: MailFile): boolean {
   const named = parseSubmitId(idInName(name))?.sender;
   return named === undefined || named === sender.name;
+}
+
+export function gitHandoffsBy(project: Project, worker: Worker, files: MailFile[]): Mail[] {
+  return gitHandoffsFrom(project, worker.role, files).filter(
+    ({ handoff }) => workerThatSent(worker.role, handoff) === worker,
+  );
 }
 
 export function gitHandoffsFrom(project: Project, sender: Role, files: MailFile[]): Mail[] {

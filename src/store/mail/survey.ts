@@ -1,13 +1,14 @@
 // One pass over every handoff of a project, for doctor, trace and stats. Each keeps only what it needs of a file.
 
+import { statePath } from "../../project/layout.ts";
 import type { Place } from "../../project/mailbox.ts";
-import { innerPlace, mailFolders, rejectedPlace } from "../../project/mailbox.ts";
+import { innerPlace, mailFolders, rejectedPlace, removedMailbox } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
 import { type Handoff, header, identityOf, parseHandoff, renderHandoff } from "../../protocol/handoff.ts";
 import { isCopyFor, isHandoffName } from "../../protocol/names.ts";
 import { bestEffort, errorCode, errorMessage } from "../../system/failure.ts";
-import { listEntries, lstatIfAny } from "../../system/fs/read.ts";
+import { listEntries, listNames, lstatIfAny } from "../../system/fs/read.ts";
 import { belongsTo } from "./inbox.ts";
 import type { MailFile } from "./mail.ts";
 import { type BrokenMail, fileIn, type Mail, readMail } from "./mail.ts";
@@ -22,6 +23,8 @@ export interface SurveyVisitor {
 
 export interface SurveyScope {
   onlyCopies?: boolean;
+  /** Also the history of roles that were removed. */
+  withRemoved?: boolean;
   /** Files that have not changed since this time are not read. */
   since?: number;
 }
@@ -32,7 +35,7 @@ const CLOCK_GRAIN_MS = 2000;
 export function surveyMail(
   project: Project,
   visitor: SurveyVisitor,
-  { onlyCopies = false, since }: SurveyScope = {},
+  { onlyCopies = false, withRemoved, since }: SurveyScope = {},
 ): void {
   const isOlder = (path: string): boolean =>
     since !== undefined && (bestEffort(() => lstatIfAny(path))?.ctimeMs ?? since) < since - CLOCK_GRAIN_MS;
@@ -47,7 +50,7 @@ export function surveyMail(
 
   const visitFolder = (place: Place): void => {
     if ((place.state === "sent" || place.state === "completed") && isOlder(place.folder)) return;
-    const residents = place.isInbox ? project.roles.filter((role) => role.mailbox === place.mailbox) : [];
+    const residents = place.isInbox ? project.roles.filter((role) => role.mailbox === place.mailbox.home) : [];
     for (const entry of entriesOf(place.folder)) {
       const { name } = entry;
       const inner = entry.isDirectory() && innerPlace(place, name);
@@ -75,9 +78,11 @@ export function surveyMail(
     visitor.mail(file, residents.length > 1 ? ownerAmong(residents, file) : residents[0]);
   };
 
+  const removed = withRemoved ? listNames(statePath(project.root, "removed")) : [];
+  const mailboxes = [...project.mailboxes, ...removed.map((role) => removedMailbox(project.root, role))];
   const placesWhere = (areCopies: boolean): Place[] =>
     mailFolders(({ isInbox }) => isInbox === areCopies).flatMap((name) =>
-      project.mailboxes.map((mailbox) => mailbox.place(name)),
+      mailboxes.map((mailbox) => mailbox.place(name)),
     );
   const originals = onlyCopies ? [] : [...placesWhere(false), rejectedPlace(project.mailbox)];
   for (const place of [...originals, ...placesWhere(true)]) visitFolder(place);

@@ -13,7 +13,7 @@ export function withdrawalOf(files: MailFile[]): { steps: Step[]; paths: string[
   const set: OwnedBy<"withdraw"> = { withdrawn_at: instant(Date.now()) };
   const moves = files.map(({ path, name, place: { mailbox, isInbox } }) => {
     const to = isInbox
-      ? freeInboxPath(mailbox.folder("inbox/withdrawn"), withoutPrefixes(name))
+      ? freeInboxPath(mailbox.home.folder("inbox/withdrawn"), withoutPrefixes(name))
       : freeArchivePath(mailbox.folder("withdrawn"), name);
     return { do: "move" as const, path, to, set };
   });

@@ -58,29 +58,37 @@ function submoduleCommits(checkout: Checkout): string[] {
   return gitLines(checkout, ["submodule", "--quiet", "foreach", "--recursive", listing]);
 }
 
-/** One line for each thing that removing them would lose. */
-export function unsavedWork(context: Context): string[] {
-  const { project, env } = context;
-  const checkouts = linkedWorkers(project).map(({ worktree: folder }) => ({ folder, env }));
-  const shown = (path: string): string => relative(project.root, path);
-  const edits = checkouts.flatMap((checkout) =>
-    editsIn(checkout).map((path) => `uncommitted: ${shown(checkout.folder)}/${path}`),
-  );
-  if (!gitFolderOf(project.root)) return edits;
+/** By git's records, which also know where a worktree was whose folder is gone. */
+function knownWorktrees(context: Context): { path: string; head: string }[] {
+  const listing = gitFolderOf(context.project.root)
+    ? askGit(rootCheckout(context), ["worktree", "list", "--porcelain"])
+    : "";
+  return [...listing.matchAll(/^worktree (.*)\nHEAD (\w+)/gm)].map(([, path = "", head = ""]) => ({ path, head }));
+}
 
-  const root = rootCheckout(context);
-  // By git's records, which also know where a worktree was whose folder is gone.
-  const known = [...askGit(root, ["worktree", "list", "--porcelain"]).matchAll(/^worktree (.*)\nHEAD (\w+)/gm)];
-  const heads = known.flatMap(([, path, head = ""]) =>
-    checkouts.some(({ folder }) => realPath(folder) === path) ? head : [],
-  );
-  const nested = known.flatMap(([, path = ""]) =>
-    exists(path) && checkouts.some(({ folder }) => path.startsWith(`${folder}/`))
-      ? `another worktree: ${shown(path)}`
-      : [],
+/** One line for each thing that would go with these workers' folders. */
+export function unsavedFiles(context: Context, workers: Worker[]): string[] {
+  const { project, env } = context;
+  const checkouts = workers.map(({ worktree: folder }) => ({ folder, env }));
+  const shown = (path: string): string => relative(project.root, path);
+  const isNested = (path: string): boolean =>
+    exists(path) && checkouts.some(({ folder }) => path.startsWith(`${folder}/`));
+  return [
+    ...checkouts.filter(({ folder }) => gitFolderOf(folder)).flatMap(submoduleCommits),
+    ...checkouts.flatMap((checkout) =>
+      editsIn(checkout).map((path) => `uncommitted: ${shown(checkout.folder)}/${path}`),
+    ),
+    ...knownWorktrees(context).flatMap(({ path }) => (isNested(path) ? `another worktree: ${shown(path)}` : [])),
+  ];
+}
+
+/** One line for each thing that removing all the worktrees and their branches would lose. */
+export function unsavedWork(context: Context): string[] {
+  const workers = linkedWorkers(context.project);
+  const heads = knownWorktrees(context).flatMap(({ path, head }) =>
+    workers.some(({ worktree }) => realPath(worktree) === path) ? head : [],
   );
   const tips = [...branchesOf(context), ...heads];
   const listing = ["rev-list", "--no-commit-header", "--format=unmerged commit: %h %s", ...tips, "--not", "HEAD", "--"];
-  const inSubmodules = checkouts.filter(({ folder }) => gitFolderOf(folder)).flatMap(submoduleCommits);
-  return [...(tips.length > 0 ? gitLines(root, listing) : []), ...inSubmodules, ...edits, ...nested];
+  return [...(tips.length > 0 ? gitLines(rootCheckout(context), listing) : []), ...unsavedFiles(context, workers)];
 }
