@@ -101,6 +101,7 @@ const MERGE_ONLY = {
   type: "git_handoff",
   task: "m",
   "non-forwarding": "true",
+  approved: "true",
 };
 const forEachWorker = (queue) =>
   handWritten(queue.mailbox("specifier").file("outbox", "50_from_specifier_to_coder.handoff"), MERGE_ONLY);

@@ -55,7 +55,7 @@ export class Queue {
       told = answer.json();
       told.subjects = (told.items ?? []).map(({ headers, body }) => {
         const subject = headers.message ?? headers.task ?? body.trim();
-        this.shown.add(`${roleOf(name)}  ${subject}${headers.rejected_at ? " (rejected)" : ""}`);
+        this.shown.add(`${roleOf(name)} ${subject}${headers.rejected_at ? " (rejected)" : ""}`);
         return subject;
       });
       if (told.subjects.length > 0) onPrint();

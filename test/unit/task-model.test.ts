@@ -26,18 +26,18 @@ function useSteadyClock() {
 const happened = new Set();
 
 test.each([
-  ["basic", "specifier coder cleaner:batch tester", KINDS],
-  ["basic", "specifier:batch coder cleaner tester:batch", KINDS],
-  ["managed", "specifier coder:batch cleaner tester:batch", KINDS],
-  ["basic", "specifier:2 coder:3 cleaner:2:batch tester:2", POOL_KINDS],
-  ["managed", "specifier coder:2:batch cleaner:3 tester:2:batch", POOL_KINDS],
+  ["basic", "specifier coder cleaner:batch tester", 2, KINDS],
+  ["basic", "specifier:batch coder cleaner tester:batch", 1, KINDS],
+  ["managed", "specifier coder:batch cleaner tester:batch", 2, KINDS],
+  ["basic", "specifier:2 coder:3 cleaner:2:batch tester:2", 2, POOL_KINDS],
+  ["managed", "specifier coder:2:batch cleaner:3 tester:2:batch", 2, POOL_KINDS],
 ])(
-  "each task is where a model says, at every step (%s: %s)",
-  async (profile, roles, kinds) => {
+  "each task is where a model says, at every step (%s: %s, %i returns)",
+  async (profile, roles, maxReturns, kinds) => {
     const step = fc.record({ kind: fc.noBias(fc.constantFrom(...kinds)), number: fc.noBias(fc.nat(1000)) });
     const property = fc.asyncProperty(fc.array(step, { minLength: 110, maxLength: 130 }), async (steps) => {
       useSteadyClock();
-      const trial = new Trial(profile, roles.split(" "));
+      const trial = new Trial(profile, roles.split(" "), maxReturns);
       const { model, queue } = trial;
       for (const own of steps) await trial.step(own);
       await trial.drain(6);

@@ -32,13 +32,13 @@ export class Trial {
   /** The workers whose agents are dead. */
   killed = new Set();
 
-  constructor(profile, specs) {
+  constructor(profile, specs, maxReturns) {
     this.queue = new Queue(specs, { git: true, profile });
-    this.queue.swarm.configure({ profile, approval: { after: ["specifier"] }, maxReturns: 2 });
+    this.queue.swarm.configure({ profile, approval: { after: ["specifier"] }, maxReturns });
     this.queue.open();
     this.model = new TaskModel(ROLES, {
       gate: "specifier",
-      maxReturns: 2,
+      maxReturns,
       isMerged: (commit) => this.#ancestors.has(commit),
     });
     this.count = 0;

@@ -65,11 +65,14 @@ export async function briefingFor(context: CallerContext, { work, items, assignm
     courseOf(handoff, pipeline) === "return" &&
     !isNonForwarding(handoff) &&
     (!isUpstream || (isStatedReturn(handoff) && (followsTasks(project) || header(handoff, "message") !== undefined)));
-  // Work that comes back goes to the worker that did it, unless that one is away.
+  // What a colleague did on the task need not have come with it: a role may return work that it never merged.
   const attempts = open.flatMap(({ task, item: { handoff } }) => {
     const isAgain = header(handoff, "rejected_at") ?? header(handoff, "retried_at");
-    const { by, commit } = (isAgain && task.unsent?.at(-1)) || {};
-    return by && commit && by !== worker.name && roleOf(by) === worker.role.name ? { sender: by, commit } : [];
+    const stretches = [...task.legs.slice(0, -1), ...(isAgain ? (task.unsent ?? []).slice(-1) : [])];
+    const latest = new Map(stretches.map(({ by, commit }) => [by, commit]));
+    return [...latest].flatMap(([by, commit]) =>
+      by && commit && by !== worker.name && roleOf(by) === worker.role.name ? { sender: by, commit } : [],
+    );
   });
   const situation = {
     attempts,
