@@ -23,6 +23,7 @@ async function intercepting(intercept, action) {
 export class Sweep {
   counts = { calls: 0, kills: 0, powerCuts: 0, errors: 0 };
   violations = [];
+  #judged = new Set();
 
   constructor(queue, scenario) {
     this.queue = queue;
@@ -91,6 +92,13 @@ export class Sweep {
     return { ...outcome, ...scenario.observe?.(queue) };
   }
 
+  /** Most faults leave what another has left, but for times and ids. Each such state is judged once. */
+  isNew(tree, shown, wasReported) {
+    const state = JSON.stringify([tree, [...shown], wasReported]);
+    const key = Bun.hash(state.replace(/T[\d:.]{6,}Z|\b[\da-f]{10,}\b|-\w+-\d+\.tmp/g, ""));
+    return !this.#judged.has(key) && Boolean(this.#judged.add(key));
+  }
+
   async judge(what, wasReported) {
     const { queue, scenario } = this;
     const complain = (problem) => this.violations.push(`${what}: ${problem}`);
@@ -108,16 +116,15 @@ export class Sweep {
   /** A kill, and every distinct power cut, before each call and after the last. */
   async crashes(log = this.log) {
     const model = new ModelDisk(this.queue.root, this.start.nodes);
-    const tried = new Set();
     for (let made = 0; made <= log.length; made++) {
       const [wasReported, wasPrinted] = [made === log.length, made >= (this.printedAt ?? log.length)];
       const trees = [["kills", model.afterKill()], ...model.afterPowerCuts().map((tree) => ["powerCuts", tree])];
       for (const [kind, tree] of trees) {
-        const key = Bun.hash(JSON.stringify([tree, wasReported, wasPrinted]));
-        if (kind === "powerCuts" && tried.has(key)) continue;
-        tried.add(key);
-        this.counts[kind]++;
-        this.reset(tree, wasPrinted ? this.shownAtEnd : this.shownAtStart);
+        const shown = wasPrinted ? this.shownAtEnd : this.shownAtStart;
+        const isNew = this.isNew(tree, shown, wasReported);
+        if (isNew || kind === "kills") this.counts[kind]++;
+        if (!isNew) continue;
+        this.reset(tree, shown);
         await this.judge(
           `${kind} after ${made} of ${log.length} calls (${log[made - 1]?.call} ${log[made - 1]?.args[0]})`,
           wasReported,
@@ -148,6 +155,7 @@ export class Sweep {
           () => true,
           () => false,
         );
+        if (!this.isNew(new ModelDisk(this.queue.root).afterKill(), this.queue.shown, wasReported)) continue;
         await this.judge(
           `${code} at call ${target + 1} (${this.log[target].call} ${this.log[target].args[0]})`,
           wasReported,

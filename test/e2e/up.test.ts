@@ -198,7 +198,7 @@ test("a missing tmux, agent and prompt, and a bad conf, give one list and start 
   expect([code, contentsOf(swarm.root), readdirSync(swarm.env.TMUX_TMPDIR)]).toEqual([1, before, []]);
   expect(json.error.problems).toEqual(
     [
-      "Line 6: a quote",
+      "Line 7: a quote",
       "tmux is not on PATH",
       "'absent', the agent of coder",
       "tester.prompt is missing",
