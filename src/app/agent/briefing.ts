@@ -4,12 +4,11 @@ import type { CallerContext } from "../../project/context.ts";
 import { speaksUpstream } from "../../project/context.ts";
 import { followsTasks } from "../../project/project.ts";
 import { isNonForwarding } from "../../protocol/fields.ts";
-import { roleOf } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { Cancellation } from "../../protocol/tasks/cancelled.ts";
 import { courseOf, isOnlyToMerge, isStatedReturn } from "../../protocol/tasks/course.ts";
 import type { Duty } from "../../protocol/tasks/duties.ts";
-import { ofKind, uncancelled } from "../../protocol/tasks/duties.ts";
+import { colleaguesAttempts, ofKind, uncancelled } from "../../protocol/tasks/duties.ts";
 import type { NextSteps } from "../../protocol/tasks/next-steps.ts";
 import { nextSteps } from "../../protocol/tasks/next-steps.ts";
 import { finishOf } from "../../protocol/tasks/task.ts";
@@ -65,17 +64,8 @@ export async function briefingFor(context: CallerContext, { work, items, assignm
     courseOf(handoff, pipeline) === "return" &&
     !isNonForwarding(handoff) &&
     (!isUpstream || (isStatedReturn(handoff) && (followsTasks(project) || header(handoff, "message") !== undefined)));
-  // What a colleague did on the task need not have come with it: a role may return work that it never merged.
-  const attempts = open.flatMap(({ task, item: { handoff } }) => {
-    const isAgain = header(handoff, "rejected_at") ?? header(handoff, "retried_at");
-    const stretches = [...task.legs.slice(0, -1), ...(isAgain ? (task.unsent ?? []).slice(-1) : [])];
-    const latest = new Map(stretches.map(({ by, commit }) => [by, commit]));
-    return [...latest].flatMap(([by, commit]) =>
-      by && commit && by !== worker.name && roleOf(by) === worker.role.name ? { sender: by, commit } : [],
-    );
-  });
   const situation = {
-    attempts,
+    attempts: colleaguesAttempts(open, worker.name),
     profile,
     inbound: inboundOf(live),
     task: open[0]?.name,

@@ -1,5 +1,7 @@
 // What a worker owes to each task of its current work.
+
 import { taskKeyOf } from "../fields.ts";
+import { roleOf } from "../formats/roles-tsv.ts";
 import type { Handoff } from "../handoff.ts";
 import { header } from "../handoff.ts";
 import { forwards } from "../lineage.ts";
@@ -77,6 +79,18 @@ export function ofKind<D extends Duty>(
     ({ task }) => task.id,
   );
   return [...byTask.values()].flatMap((own) => own.slice(0, 1));
+}
+
+/** What other workers of its role did on these tasks. It need not have come with them: a role may return work unmerged. */
+export function colleaguesAttempts(open: Duty[], worker: string): { sender: string; commit: string }[] {
+  return open.flatMap(({ task, item: { handoff } }) => {
+    const isAgain = header(handoff, "rejected_at") ?? header(handoff, "retried_at");
+    const stretches = [...task.legs.slice(0, -1), ...(isAgain ? (task.unsent ?? []).slice(-1) : [])];
+    const latest = new Map(stretches.map(({ by, commit }) => [by, commit]));
+    return [...latest].flatMap(([by, commit]) =>
+      by && commit && by !== worker && roleOf(by) === roleOf(worker) ? { sender: by, commit } : [],
+    );
+  });
 }
 
 /** The items that have no task, or one that is not cancelled. */

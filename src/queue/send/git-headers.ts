@@ -6,6 +6,7 @@ import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
 import type { Request } from "../../protocol/request.ts";
 import { courseBetween, courseOf } from "../../protocol/tasks/course.ts";
+import { colleaguesAttempts, ofKind } from "../../protocol/tasks/duties.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen, markReminded, wasReminded } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
@@ -91,8 +92,9 @@ export async function gitParts(context: CallerContext, sending: GitSending): Pro
   if (stale) throw invalidDraft(source.label, [...request.problems, { message: stale }]);
   const { task, taskId, carries, items, priority } = identifyTask(naming);
   const base = tracksTasks && current[0] ? header(current[0].handoff, "task_base_commit") : undefined;
-  if (misplaced.length === 0 && !isReturn)
-    report(lackingProblems(checkout, commit, [...inboundOf(items), ...droppedInbound(naming)], base));
+  const handedOn = ofKind(naming.duties, "open", ({ item }) => items.includes(item));
+  const given = [...inboundOf(items), ...droppedInbound(naming), ...colleaguesAttempts(handedOn, worker.name)];
+  if (misplaced.length === 0 && !isReturn) report(lackingProblems(checkout, commit, given, base));
   if (request.problems.length === 0 && !isReturn) report(forgottenProblems(checkout, commit, sending, uncommitted));
   if (request.problems.length > 0) return { headers: {} };
 
