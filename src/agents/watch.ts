@@ -47,9 +47,12 @@ export class AgentWatch {
   ) {}
 
   async look(context: Context, workers: Worker[]): Promise<Sighting[]> {
-    const sightings = await this.sight(context, workers);
+    const here = workers.filter(({ machine }) => !machine);
+    const sightings = new Map((await this.sight(context, here)).map((sighting) => [sighting.worker, sighting]));
     this.hasLooked ||= workers.length === context.project.workers.length;
-    return sightings;
+    // Of another machine's agent, only that machine can tell.
+    const unknown: AgentRecord = { state: "unknown", since: instant(Date.now()) };
+    return workers.map((worker) => sightings.get(worker) ?? { worker, record: this.records[worker.name] ?? unknown });
   }
 
   private async sight(context: Context, workers: Worker[]): Promise<Sighting[]> {

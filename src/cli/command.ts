@@ -68,7 +68,7 @@ export type Group = "agents" | "operator" | "upstream";
 
 export type Catalog = Record<
   string,
-  { summary: string; group: Group; isOperators?: boolean; load: () => Promise<{ default: Command }> }
+  { summary: string; group: Group; isOperators?: boolean; isHomes?: boolean; load: () => Promise<{ default: Command }> }
 >;
 
 export function command<const Flags extends Record<string, Flag>>(spec: CommandSpec<Flags>): Command {

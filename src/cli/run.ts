@@ -50,6 +50,7 @@ export async function runCommandLine(argv: string[]): Promise<number> {
     if (problem) throw usageError([problem, ...(await import("./help.ts")).usageLines(name, command)].join("\n"));
     if (process.env.SWARMFORGE_AGENT_ONLY && CATALOG[name]?.isOperators) throw notForAgents(name);
     caller = { folder: process.cwd(), env: process.env, root: flags.root, role: flags.role };
+    if (CATALOG[name]?.isHomes) (await import("../app/open.ts")).refuseAwayFromHome(caller, name);
     return (await command.run({ flags, operands, caller, catalog: CATALOG })) ?? 0;
   } catch (error) {
     const failure = (await import("../app/failure-of.ts")).failureOf(error, caller);

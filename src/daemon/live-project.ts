@@ -26,7 +26,9 @@ export class LiveProject {
   private current(): Project {
     const { root } = this.project;
     const [rolesPath, configPath] = [statePath(root, "roles"), statePath(root, "config")];
-    const stats = [rolesPath, configPath, scriptsFolder(root)].map((path) => bestEffort(() => statOf(path)));
+    const stats = [rolesPath, configPath, statePath(root, "placement"), scriptsFolder(root)].map((path) =>
+      bestEffort(() => statOf(path)),
+    );
     const version = stats.map((file) => `${file?.ino} ${file?.size} ${file?.ctimeMs}`).join();
     if (version === this.version) return this.project;
     this.version = version;

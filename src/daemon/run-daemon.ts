@@ -6,12 +6,12 @@ import { readDaemonReport } from "../store/daemon-state.ts";
 import { discard, makeFolder } from "../system/fs/durable.ts";
 import type { Echo } from "./log.ts";
 import { openPostOffice } from "./post-office.ts";
-import type { Service } from "./service.ts";
 import { serve } from "./service.ts";
 import { Alerter } from "./services/alerter.ts";
 import { Guard } from "./services/guard.ts";
 import { Lookout } from "./services/lookout.ts";
 import { Presence } from "./services/presence.ts";
+import { Relay } from "./services/relay.ts";
 import { Supervisor } from "./services/supervisor.ts";
 import { TaskKeeper } from "./services/task-keeper.ts";
 
@@ -34,25 +34,17 @@ export async function runDaemon({ project, env, signal }: Context, echo: Echo | 
     delays: log.troubles(),
     alerted: alerter.alerted,
     origin: env.SWARMFORGE_ORIGIN,
+    relay: relay.report(),
   });
+  const relay: Relay = new Relay(context, log, watch, report);
   const alerter: Alerter = new Alerter(context, log, waker, report, readDaemonReport(root).alerted);
   const presence = new Presence(root, lock, report, stop);
   const supervisor = new Supervisor(context, log, watch.records);
-  const lookout = new Lookout(context, log, watch, [waker, reassigner, supervisor, presence]);
+  const lookout = new Lookout(context, log, watch, [waker, reassigner, supervisor, presence, relay]);
   log.afterFlush = () => [presence, alerter].forEach(({ bell }) => void bell.ring());
+  const ofHome = project.placement.joined ? [] : [courier, reassigner, new TaskKeeper(context, log)];
   // The courier is watching before the pid file says that the daemon is ready.
-  const services: Service[] = [
-    new Guard(context),
-    courier,
-    presence,
-    waker,
-    lookout,
-    supervisor,
-    alerter,
-    archiver,
-    reassigner,
-    new TaskKeeper(context, log),
-  ];
+  const services = [new Guard(context), ...ofHome, relay, presence, waker, lookout, supervisor, alerter, archiver];
 
   log.write("started");
   try {

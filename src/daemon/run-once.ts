@@ -5,7 +5,7 @@ import { isPool } from "../project/roles.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { sleep, uptime } from "../system/clock.ts";
-import { errorMessage, Failure } from "../system/failure.ts";
+import { errorMessage, Failure, usageError } from "../system/failure.ts";
 import { makeFolder } from "../system/fs/durable.ts";
 import { exists } from "../system/fs/read.ts";
 import type { Echo } from "./log.ts";
@@ -19,6 +19,8 @@ const PATIENCE_MS = 60_000;
 /** Delivers what is in the outboxes now, sends the wakes, and gives any passing faults by path. */
 export async function runOnce(context: Context, echo: Echo | undefined): Promise<Record<string, string>> {
   const { project } = context;
+  if (project.placement.joined)
+    throw usageError("On a machine that has joined, mail moves only while a daemon runs: swarmforge daemon --detach");
   await refuseUpstreamDaemon(project.root);
   makeFolder(statePath(project.root, "daemon"));
   const { log, watch, courier, waker, archiver, reassigner } = await openPostOffice(context, echo);

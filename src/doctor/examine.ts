@@ -41,7 +41,9 @@ async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Exa
     ofGit.some(({ code }) => code === "git-failed") ? [] : unlessGitFails(root, check);
   const snapshot = takeSnapshot(project, onProgress);
   // This one goes first, as it withdraws the per-file findings that it explains.
-  const copies = checkCopies(project, snapshot);
+  // A machine that has joined has only working copies, and a part of the board.
+  const isHome = !project.placement.joined;
+  const copies = isHome ? checkCopies(project, snapshot) : [];
   const addressed = new Set([...new Set(snapshot.entries.map(({ to }) => to))].flatMap((to) => to?.split(",") ?? []));
   const inFlux = bestEffort(() => pathsInFlux(root)) ?? new Set();
   const tree = checkTree(project, snapshot, live.daemon);
@@ -52,8 +54,7 @@ async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Exa
     ...snapshot.entries.flatMap(({ findings }) => findings ?? []),
     ...copies,
     ...askingGit(() => checkCommits(context, snapshot, new Set(copies.map(({ path }) => path)))),
-    ...checkBoard(project, snapshot, tasks),
-    ...checkTrails(project, snapshot, tasks),
+    ...(isHome ? [...checkBoard(project, snapshot, tasks), ...checkTrails(project, snapshot, tasks)] : []),
     ...tree,
     ...askingGit(() => checkPhantoms(context)),
   ];

@@ -122,7 +122,7 @@ function relocationSteps({ mailbox: rootMailbox }: Project, from: Mailbox, to: M
 }
 
 /** Work that it has handed on is completed for it. Another worker would only do it again. */
-function handBack(project: Project, worker: Worker, isRemoved: boolean): void {
+export function handBack(project: Project, worker: Worker, isRemoved: boolean): void {
   for (const work of currentWork(worker)) {
     if (hasForwarded(project, worker, work)) takeSteps(project.root, planCompletion(work).steps);
     else returnToNew(project, worker, [work]);

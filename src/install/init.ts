@@ -2,6 +2,7 @@ import { resolve } from "@std/path";
 import type { Context } from "../project/context.ts";
 import { checkoutAround } from "../project/discovery.ts";
 import { CONF_PATH, isUpstreamProject, rolePromptPath, statePath } from "../project/layout.ts";
+import { HOME, machineOf } from "../project/placement.ts";
 import type { Project } from "../project/project.ts";
 import { assembleProject, loadWritableProject, readConfig, refuseOtherProtocol } from "../project/project.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
@@ -117,15 +118,16 @@ export async function init(checkout: Checkout, options: InitOptions): Promise<In
     notices.push(`${root} is not the top of a git repository, so the roles get plain folders and can only send notes.`);
   for (const row of rows) {
     const folder = resolve(root, row.path);
-    if (!gitFolder || livesInRoot(row) || gitFolderOf(folder)) continue;
+    const isElsewhere = existing && machineOf(existing.placement, row.name) === HOME;
+    if (!gitFolder || isElsewhere || livesInRoot(row) || gitFolderOf(folder)) continue;
     writeDurably(setupDuePath(root, row), "");
     const isServed = existing?.rows.some(({ path }) => path === row.path) ?? false;
     notices.push(...(await addWorktree(checkout, folder, branchOf(row), isServed)));
   }
 
   // An upstream project's roles have prompts of their own, and a missing one is a mistake that a starter would hide.
-  const prompted =
-    isUpstreamProject(root) && options.roles.length === 0 ? [] : [...new Set(rows.map(({ name }) => roleOf(name)))];
+  const hasOwnPrompts = existing?.placement.joined || (isUpstreamProject(root) && options.roles.length === 0);
+  const prompted = hasOwnPrompts ? [] : [...new Set(rows.map(({ name }) => roleOf(name)))];
   const files = prompted
     .map((name) => ({ path: rolePromptPath(name), text: starterPrompt(name) }))
     .filter(({ path }) => !exists(`${root}/${path}`));

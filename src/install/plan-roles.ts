@@ -1,7 +1,7 @@
 // Which roles a project is to have: from `init`'s arguments, the conf and the table as they stand.
 
 import { KNOWN_AGENTS } from "../agents/adapters.ts";
-import { CONF_PATH, statePath } from "../project/layout.ts";
+import { CONF_PATH, sourceRoot, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { assembleProject, readConfig, refuseProblems } from "../project/project.ts";
 import { gateProblems } from "../protocol/formats/config-json.ts";
@@ -28,7 +28,7 @@ const usage = (message: string): Failure => new Failure("usage", "bad-roles", me
 const rolesIn = (rows: RoleRow[]): Set<string> => new Set(rows.map(({ name }) => roleOf(name)));
 
 export function readConf(root: string): (Conf & { text: string }) | undefined {
-  const text = readText(`${root}/${CONF_PATH}`);
+  const text = readText(`${sourceRoot(root)}/${CONF_PATH}`);
   return text === undefined ? undefined : { ...parseConf(text, root, KNOWN_AGENTS), text };
 }
 
@@ -40,6 +40,11 @@ export function planRoles(
   agent?: string,
 ): RolePlan {
   const root = checkout.folder;
+  if (existing?.placement.joined) {
+    if (specs.length > 0 || agent !== undefined)
+      throw usage("This machine gets its roles and agents from the conf at home.");
+    return { rows: existing.rows, notices: [] };
+  }
   const [conf, table] = [readConf(root), existing?.rows ?? []];
   refuseProblems(`${root}/${CONF_PATH}`, conf?.problems ?? []);
   if (agent !== undefined && !/^[^\s#\p{Cc}]+$/u.test(agent))

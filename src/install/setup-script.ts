@@ -1,7 +1,7 @@
 // swarmforge/setup gives a new worktree what git does not: .env, dependencies.
 
 import type { Context } from "../project/context.ts";
-import { launchFolder, SETUP_PATH } from "../project/layout.ts";
+import { launchFolder, SETUP_PATH, sourceRoot } from "../project/layout.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { runChild } from "../system/child.ts";
 import { Failure } from "../system/failure.ts";
@@ -19,7 +19,7 @@ export function setupDuePath(root: string, { worktreeName }: Pick<RoleRow, "work
 
 /** Runs it in each worktree where it is due. Gives notices. */
 export async function runSetups({ project: { root, workers }, env }: Context): Promise<string[]> {
-  const script = `${root}/${SETUP_PATH}`;
+  const script = `${sourceRoot(root)}/${SETUP_PATH}`;
   const due = workers.filter((worker) => exists(setupDuePath(root, worker)));
   if (due.length === 0 || !exists(script)) return [];
   if (!isExecutable(script)) return [`${SETUP_PATH} was not run, as it is not executable. Run: chmod +x ${SETUP_PATH}`];

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { AgentWatch } from "../agents/watch.ts";
-import { workerNamed } from "../project/acting-worker.ts";
+import { refuseLent, workerNamed } from "../project/acting-worker.ts";
 import type { Context } from "../project/context.ts";
 import { tmuxSocketOf } from "../project/project.ts";
 import { Failure } from "../system/failure.ts";
@@ -9,7 +9,8 @@ import { sessionName } from "../system/tmux.ts";
 /** Without a `name`, an agent that is waiting for a person, or else the first that is there. Gives tmux's exit code. */
 export async function attach(context: Context, name: string | undefined): Promise<number> {
   const { project, env } = context;
-  const workers = name === undefined ? project.workers : [workerNamed(project, name)];
+  const workers = name === undefined ? project.workers.filter(({ machine }) => !machine) : [workerNamed(project, name)];
+  workers.forEach(refuseLent);
   const sightings = project.movedFrom === undefined ? await new AgentWatch({}, false).look(context, workers) : [];
   const chosen =
     sightings.find(({ record }) => record.state === "asking") ?? sightings.find(({ target }) => target) ?? sightings[0];

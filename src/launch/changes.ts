@@ -1,6 +1,6 @@
 // Agents can edit the conf and the setup script, and `up` runs what those say outside any sandbox. So it shows each change.
 
-import { launchFolder, SETUP_PATH } from "../project/layout.ts";
+import { launchFolder, SETUP_PATH, sourceRoot } from "../project/layout.ts";
 import type { ConfRow } from "../protocol/formats/swarmforge-conf.ts";
 import { Desk } from "../store/desk.ts";
 import { bestEffort } from "../system/failure.ts";
@@ -9,7 +9,7 @@ import { readText } from "../system/fs/read.ts";
 import { oneLine, shellLine } from "../text/wording.ts";
 
 const lastSetupPath = (root: string): string => `${launchFolder(root)}/last-setup`;
-const setupText = (root: string): string => bestEffort(() => readText(`${root}/${SETUP_PATH}`)) ?? "";
+const setupText = (root: string): string => bestEffort(() => readText(`${sourceRoot(root)}/${SETUP_PATH}`)) ?? "";
 
 export const commandOf = ({ agent, args }: ConfRow): string[] => [agent, ...args];
 

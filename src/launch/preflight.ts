@@ -4,8 +4,9 @@ import { AgentWatch } from "../agents/watch.ts";
 import { existingProject } from "../install/init.ts";
 import { planRoles, readConf } from "../install/plan-roles.ts";
 import { NO_COMMIT } from "../install/worktree.ts";
+import { refuseLent } from "../project/acting-worker.ts";
 import type { Context } from "../project/context.ts";
-import { CONF_PATH, CONSTITUTION_PATH, isUpstreamProject, rolePromptPath } from "../project/layout.ts";
+import { CONF_PATH, CONSTITUTION_PATH, isUpstreamProject, rolePromptPath, sourceRoot } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { tmuxSocketOf } from "../project/project.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
@@ -44,7 +45,7 @@ function gitProblems(checkout: Checkout): string[] {
 }
 
 function promptProblems(root: string, path: string, remedy: string): string[] {
-  const file = readTextFile(`${root}/${path}`, MIB, "follow");
+  const file = readTextFile(`${sourceRoot(root)}/${path}`, MIB, "follow");
   if (!file) return [`${path} is missing. ${remedy}`];
   if (file.defect !== undefined || file.text.includes("\0")) return [`${path} ${file.defect ?? "is not text"}.`];
   return file.stats.size > PROMPT_LIMIT
@@ -53,10 +54,11 @@ function promptProblems(root: string, path: string, remedy: string): string[] {
 }
 
 function agentProblems({ folder, env }: Checkout, rows: RoleRow[]): string[] {
+  const conf = sourceRoot(folder) === folder ? CONF_PATH : `${CONF_PATH} at home`;
   const missing = rows.filter(({ agent }) => !findProgram(agent, env, folder));
   return [...Map.groupBy(missing, ({ agent }) => agent)].map(
     ([agent, users]) =>
-      `${quoted(agent)}, the agent of ${users.map(({ name }) => name).join(", ")}, is ${agent.includes("/") ? "no executable file" : "not on PATH"}. Install it, or name another in ${CONF_PATH}.`,
+      `${quoted(agent)}, the agent of ${users.map(({ name }) => name).join(", ")}, is ${agent.includes("/") ? "no executable file" : "not on PATH"}. Install it, or name another in ${conf}.`,
   );
 }
 
@@ -93,7 +95,7 @@ export async function preflight(checkout: Checkout, names: string[]): Promise<Co
     ...failing(() => (existing = existingProject(checkout))),
   ];
   const { rows: all = [], problems: inConf = [] }: Partial<Conf> = conf ?? {};
-  if (!exists(`${root}/${CONF_PATH}`))
+  if (!exists(`${sourceRoot(root)}/${CONF_PATH}`))
     problems.push(`There is no ${CONF_PATH} in ${root}. Run: swarmforge init${existing ? "" : " ROLE..."}`);
   problems.push(...inConf.map((problem) => `${CONF_PATH}: ${describeProblem(problem)}`));
   if (problems.length === 0) problems.push(...failing(() => planRoles(checkout, existing, [])));
@@ -101,7 +103,15 @@ export async function preflight(checkout: Checkout, names: string[]): Promise<Co
   const known = all.map(({ name }) => name);
   const strangers = all.length > 0 ? names.filter((name) => !findNamed(all, name)) : [];
   problems.push(...strangers.map((name) => `The conf has no worker ${quoted(name)}.${didYouMean(name, known)}`));
-  const rows = all.filter((row) => names.length === 0 || names.some((name) => findNamed(all, name) === row));
+  const lent = (existing as Project | undefined)?.workers.filter(({ machine }) => machine) ?? [];
+  problems.push(
+    ...names.flatMap((name) => findNamed(lent, name) ?? []).flatMap((worker) => failing(() => refuseLent(worker))),
+  );
+  const rows = all.filter(
+    (row) =>
+      !lent.some(({ name }) => name === row.name) &&
+      (names.length === 0 || names.some((name) => findNamed(all, name) === row)),
+  );
   const isUpstream = isUpstreamProject(root);
   const remedy = isUpstream ? "Write it." : "To write a starter, run: swarmforge init";
   problems.push(

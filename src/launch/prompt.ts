@@ -1,6 +1,6 @@
 // What an agent is told at its start: the protocol, then its role.
 
-import { CONSTITUTION_PATH, isUpstreamProject, rolePromptPath } from "../project/layout.ts";
+import { CONSTITUTION_PATH, isUpstreamProject, rolePromptPath, sourceRoot } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
 import { exists, readText } from "../system/fs/read.ts";
@@ -38,7 +38,7 @@ function upstreamLines({ profile }: Project, { role }: Worker): string[] {
 }
 
 export function promptFor(project: Project, worker: Worker): string {
-  const { root } = project;
+  const root = sourceRoot(project.root);
   const own = readText(`${root}/${rolePromptPath(worker.role.name)}`)
     ?.replaceAll("\r\n", "\n")
     .trim();

@@ -8,8 +8,10 @@ import type { Context } from "../project/context.ts";
 import { rootCheckout } from "../project/context.ts";
 import { launchFolder, statePath } from "../project/layout.ts";
 import { mailFolders } from "../project/mailbox.ts";
+import { HOME } from "../project/placement.ts";
 import type { Project } from "../project/project.ts";
 import { unfinishedEntries } from "../store/journal/journal.ts";
+import { readLink } from "../store/links.ts";
 import { mailUnder, pathsOf } from "../store/mail/mail.ts";
 import { scanOutboxes } from "../store/mail/outboxes.ts";
 import { Failure } from "../system/failure.ts";
@@ -32,7 +34,12 @@ function unfinishedMail({ root, mailboxes }: Project): string[] {
 export function refuseLoss(context: Context): void {
   const { root } = context.project;
   const originals = exists(statePath(root, "installed")) ? ["upstream's own scripts: run swarmforge uninstall"] : [];
-  const kinds = [unfinishedMail(context.project), unsavedWork(context), originals];
+  const { machines = [], joined } = context.project.placement;
+  const elsewhere = [
+    ...machines.map(({ name }) => `whatever the machine ${name} has: run swarmforge hub revoke ${name}`),
+    ...(joined && readLink(root, HOME)?.pending.length ? ["mail that the home has not received: run the daemon"] : []),
+  ];
+  const kinds = [unfinishedMail(context.project), unsavedWork(context), originals, elsewhere];
   const lines = kinds.flatMap((items) => [
     ...items.slice(0, SHOWN),
     ...(items.length > SHOWN ? [`and ${items.length - SHOWN} more`] : []),

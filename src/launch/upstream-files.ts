@@ -1,31 +1,25 @@
 // What upstream's launcher gives its agents and its dashboard, besides the roles' table.
 
 import { copyFileSync } from "node:fs";
-import { dirname } from "@std/path";
+import { dirname, relative } from "@std/path";
 import type { Context, WorkerContext } from "../project/context.ts";
-import { statePath } from "../project/layout.ts";
+import { promptFiles, sourceRoot, statePath } from "../project/layout.ts";
 import { makeFolder, writeDurably } from "../system/fs/durable.ts";
-import { exists, isFolder, listNames } from "../system/fs/read.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
 import { askGit } from "../system/git/run.ts";
 import { linesToText } from "../text/lines.ts";
 
-const COPIED = ["constitution.prompt", "constitution", "roles"];
-
-function filesUnder(top: string, path: string): string[] {
-  if (!isFolder(`${top}/${path}`)) return exists(`${top}/${path}`) ? [path] : [];
-  return listNames(`${top}/${path}`).flatMap((name) => filesUnder(top, `${path}/${name}`));
-}
-
 /** A worktree has only what git tracks, and the prompts need not be among that. */
 function copyPrompts(context: WorkerContext): void {
-  const [from, to] = [`${context.project.root}/swarmforge`, `${context.worker.worktree}/swarmforge`];
+  const [from, to] = [`${sourceRoot(context.project.root)}/swarmforge`, `${context.worker.worktree}/swarmforge`];
   const isRepository = gitFolderOf(context.worker.worktree) !== undefined;
   const listed = (...flags: string[]): string[] =>
     isRepository ? askGit({ folder: to, env: context.env }, ["ls-files", "-z", ...flags]).split("\0") : [];
   makeFolder(to);
   const tracked = listed();
-  const copies = COPIED.flatMap((path) => filesUnder(from, path)).filter((path) => !tracked.includes(path));
+  const copies = promptFiles(context.project.root)
+    .map((path) => relative("/swarmforge", `/${path}`))
+    .filter((path) => !tracked.includes(path));
   for (const path of copies) {
     makeFolder(dirname(`${to}/${path}`));
     copyFileSync(`${from}/${path}`, `${to}/${path}`);

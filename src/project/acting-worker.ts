@@ -20,6 +20,13 @@ export function workerNamed({ workers }: Project, name: string): Worker {
   throw new Failure("environment", "unknown-role", `Unknown role: ${oneLine(name)}.${advice}`);
 }
 
+/** At home a lent worker has a worktree and a mailbox still, but only its machine may use them. */
+export function refuseLent({ name, machine }: Worker): void {
+  if (!machine) return;
+  const message = `${name} works on the machine ${machine}, so run this there. To have it work here again: swarmforge hub revoke ${machine}`;
+  throw new Failure("refused", "worker-lent", message);
+}
+
 /** By its own name, or one of its workers'. */
 export function roleNamed(project: Project, name: string): Role {
   return findNamed(project.roles, name.trim()) ?? workerNamed(project, name).role;

@@ -1,4 +1,4 @@
-import { exists } from "../system/fs/read.ts";
+import { exists, isFolder, listNames } from "../system/fs/read.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
 
 const PROJECT_FILES = {
@@ -31,6 +31,12 @@ const PROJECT_FILES = {
   installed: "/installed",
   mailboxes: "/mailboxes",
   removed: "/removed",
+  relay: "/relay",
+  hub: "/relay/hub.json",
+  placement: "/relay/placement.json",
+  links: "/relay/links",
+  packs: "/relay/packs",
+  fromHome: "/relay/home",
 } as const;
 
 /** A path under the root's `.swarmforge`. */
@@ -44,6 +50,23 @@ export const SETUP_PATH = "swarmforge/setup";
 export const CONSTITUTION_PATH = "swarmforge/constitution.prompt";
 export const rolePromptPath = (role: string): string => `swarmforge/roles/${role}.prompt`;
 
+/** The folder that those paths count from. A machine that has joined goes by the home's files, committed or not. */
+export function sourceRoot(root: string): string {
+  return exists(statePath(root, "fromHome")) ? statePath(root, "fromHome") : root;
+}
+
+/** The constitution, the roles' prompts, and what lies beside them. */
+export function promptFiles(root: string): string[] {
+  const top = sourceRoot(root);
+  const filesAt = (path: string): string[] => {
+    if (!isFolder(`${top}/${path}`)) return exists(`${top}/${path}`) ? [path] : [];
+    return listNames(`${top}/${path}`)
+      .sort()
+      .flatMap((name) => filesAt(`${path}/${name}`));
+  };
+  return [CONSTITUTION_PATH, "swarmforge/constitution", "swarmforge/roles"].flatMap(filesAt);
+}
+
 /** A forge keeps several projects, and its own conf names only the agent that serves them. */
 export function isForgeHost(root: string): boolean {
   return exists(`${root}/packs`) && (exists(`${root}/projects`) || exists(scriptsFolder(root)));
@@ -53,7 +76,7 @@ export function isForgeHost(root: string): boolean {
 export const SHIM_VARIABLE = "SWARMFORGE_SHIM";
 
 export function isUpstreamProject(root: string): boolean {
-  return exists(scriptsFolder(root)) || exists(`${root}/${CONSTITUTION_PATH}`);
+  return exists(scriptsFolder(root)) || exists(`${sourceRoot(root)}/${CONSTITUTION_PATH}`);
 }
 
 /**

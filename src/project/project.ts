@@ -11,6 +11,8 @@ import { describeProblem, type Problem } from "../text/wording.ts";
 import { isUpstreamProject, statePath } from "./layout.ts";
 import { Mailbox, mailFolders } from "./mailbox.ts";
 import { Pipeline } from "./pipeline.ts";
+import type { Placement } from "./placement.ts";
+import { configIn, HOME, machineOf, readPlacement } from "./placement.ts";
 import { chooseProfile, upstreamScriptsOf } from "./profile-choice.ts";
 import { formerLocation } from "./relocation.ts";
 import type { Role, Worker } from "./roles.ts";
@@ -22,7 +24,9 @@ export interface Project {
   rows: RoleRow[];
   /** Its text then, by which a command learns that the roles have changed under it. */
   table?: string;
+  placement: Placement & { text?: string };
   roles: Role[];
+  /** On a machine that has joined, only its own. */
   workers: Worker[];
   pipeline: Pipeline;
   /** The root's. */
@@ -86,26 +90,30 @@ export function refuseOtherProtocol(root: string, otherSign?: string): void {
   );
 }
 
-export function assembleProject(root: string, rows: RoleRow[], config: Config, env: Environment): Project {
+export function assembleProject(root: string, rows: RoleRow[], ownConfig: Config, env: Environment): Project {
+  const placement = readPlacement(root);
+  const config = configIn(placement, ownConfig);
   const worktrees = rows.map((row) =>
     row.path === standardWorktree(root, row) ? row.path : realPath(resolve(root, row.path)),
   );
   const movedFrom = formerLocation(root, rows, worktrees);
   const mailbox = new Mailbox(root);
   const mailboxes = new Map([[root, mailbox]]);
-  const roles = rolesOf(rows, (row, index) => {
+  const mailboxOf = (row: RoleRow, index: number): Mailbox => {
     const worktree = (movedFrom === undefined && worktrees[index]) || standardWorktree(root, row);
     const own = mailboxes.get(worktree) ?? new Mailbox(worktree);
-    mailboxes.set(worktree, own);
+    if (machineOf(placement, row.name) !== HOME) mailboxes.set(worktree, own);
     return own;
-  });
+  };
+  const roles = rolesOf(rows, mailboxOf, placement);
   const scripts = upstreamScriptsOf(root);
   const [profile, profileReason] = chooseProfile({ env, config, rows, scripts });
   return {
     root,
     rows,
+    placement,
     roles,
-    workers: roles.flatMap(({ workers }) => workers),
+    workers: roles.flatMap(({ workers }) => workers).filter(({ machine }) => machine !== HOME),
     pipeline: new Pipeline(roles),
     mailbox,
     mailboxes: [...mailboxes.values()],
@@ -135,7 +143,8 @@ export function changingFolders({ root, mailboxes }: Project): string[] {
 }
 
 export function wakeSettingsOf({ config }: Project, worker: Worker): WakeSettings {
-  return wakeSettings(config, worker.name);
+  const settings = wakeSettings(config, worker.name);
+  return worker.machine ? { ...settings, enabled: false } : settings;
 }
 
 export function tmuxSocketOf(project: Project): string | undefined {

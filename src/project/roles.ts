@@ -4,6 +4,8 @@ import type { Handoff } from "../protocol/handoff.ts";
 import { header } from "../protocol/handoff.ts";
 import { sentBy } from "../protocol/routing.ts";
 import type { Mailbox, MailFolder, Place } from "./mailbox.ts";
+import type { Placement } from "./placement.ts";
+import { HOME, machineOf } from "./placement.ts";
 
 /** A stage of the pipeline: an address and a queue. */
 export interface Role {
@@ -29,15 +31,22 @@ export interface Worker {
   agent: string;
   /** Where its current work lies. */
   mailbox: Mailbox;
+  /** Where its agent runs, unless that is here. */
+  machine?: string;
 }
 
 /** One worker for each row. `mailboxOf` gives rows in the same worktree the same mailbox. */
-export function rolesOf(rows: RoleRow[], mailboxOf: (row: RoleRow, index: number) => Mailbox): Role[] {
+export function rolesOf(
+  rows: RoleRow[],
+  mailboxOf: (row: RoleRow, index: number) => Mailbox,
+  placement: Placement,
+): Role[] {
   const mailboxes = new Map(rows.map((row, index) => [row, mailboxOf(row, index)]));
   const roles = [...Map.groupBy(rows, ({ name }) => roleOf(name))].map(([name, own]): Role => {
     const lead = leadRowOf(own);
+    const joined = own.find((row) => placement.joined?.workers.includes(row.name));
     // A worker in the root is kept out of the other worktrees, so the queue must be with it.
-    const home = mailboxes.get(own.find(livesInRoot) ?? lead) as Mailbox;
+    const home = mailboxes.get(joined ?? own.find(livesInRoot) ?? lead) as Mailbox;
     const role = {
       name,
       mode: lead.mode,
@@ -47,8 +56,9 @@ export function rolesOf(rows: RoleRow[], mailboxOf: (row: RoleRow, index: number
     } as Role;
     role.workers = own.map((row): Worker => {
       const [{ worktreeName, session, agent }, mailbox] = [row, mailboxes.get(row) as Mailbox];
-      mailbox.home = home;
-      return { name: row.name, role, worktree: mailbox.worktree, worktreeName, session, agent, mailbox };
+      const machine = machineOf(placement, row.name);
+      if (machine !== HOME) mailbox.home = home;
+      return { name: row.name, role, worktree: mailbox.worktree, worktreeName, session, agent, mailbox, machine };
     }) as Role["workers"];
     return role;
   });

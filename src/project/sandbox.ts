@@ -28,6 +28,6 @@ export function protectedPaths({ root }: Project, worker: Worker): string[] {
   const ofGit = common ? [`${common}/hooks`, `${common}/config`] : [];
   const links = gitFolder === common ? [] : [`${worker.worktree}/.git`, `${gitFolder}/commondir`];
   const others = worker.worktree === root ? [`${root}/.worktrees`, ...(common ? [`${common}/worktrees`] : [])] : [];
-  const ours = (["config", "roles", "socket"] as const).map((name) => statePath(root, name));
+  const ours = (["config", "roles", "socket", "relay"] as const).map((name) => statePath(root, name));
   return [...ofGit, ...links, ...others, ...ours, launchFolder(root)];
 }

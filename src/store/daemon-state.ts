@@ -61,12 +61,31 @@ export interface AgentRecord {
   remindedOf?: string;
   /** An unknown program that has been seen at a prompt. Without that prompt it is in a turn, however quiet. */
   hasPrompted?: boolean;
+  /** It is lent, and gets the next mail that it may claim with no wake from here. */
+  wantsWork?: true;
 }
 
 /** How long an agent has been in its state. With `work` that it got later, from then. */
 export function stateAgeMs(agent: AgentRecord, work: { path: string } | undefined, now: number): number {
   const claimedAt = bestEffort(() => work && statOf(work.path)?.ctimeMs) ?? 0;
   return now - Math.max(parseInstant(agent.since) ?? now, claimedAt);
+}
+
+/** What was last heard from the machine at the other end of a link. */
+export interface PeerRecord {
+  invite: string;
+  heardAt?: number;
+  /** Since when its own oldest item has had no receipt, on our clock. */
+  waitingSince?: number;
+  trouble?: { message: string; fix: string; isPassing?: boolean };
+  /** Those of its workers, as it words them. */
+  stalls?: { code: string; worker?: string; message: string; fix: string; idle?: boolean; passing?: boolean }[];
+}
+
+export interface RelayReport {
+  /** At home: the settings that the hub runs with, or why it does not run. */
+  hub?: { settings: string; problem?: string };
+  peers: Record<string, PeerRecord>;
 }
 
 /** What the daemon knows and the files do not show. Only ever a hint. */
@@ -80,6 +99,7 @@ export interface DaemonReport {
   alerted: string[];
   /** Tells `up` whether this daemon has the environment and the binary that it has. */
   origin?: string;
+  relay?: RelayReport;
 }
 
 export function readDaemonReport(root: string): DaemonReport {
@@ -92,5 +112,6 @@ export function readDaemonReport(root: string): DaemonReport {
     delays: { ...report?.delays },
     alerted: Array.isArray(report?.alerted) ? report.alerted : [],
     origin: report?.origin,
+    relay: report?.relay && { hub: report.relay.hub, peers: table(report.relay.peers) },
   };
 }

@@ -14,9 +14,10 @@ export function lockPath(root: string, name: string): string {
 
 export const ROLES_CHANGED = "roles-changed";
 
-/** A worker may have been removed, and its mail moved, since the project was read. */
-function refuseChangedRoles({ root, table }: Project): void {
-  if (table === undefined || readText(statePath(root, "roles")) === table) return;
+/** A worker may have been removed or lent, and its mail moved, since the project was read. */
+function refuseChangedRoles({ root, table, placement }: Project): void {
+  if (table === undefined) return;
+  if (readText(statePath(root, "roles")) === table && readText(statePath(root, "placement")) === placement.text) return;
   throw new Failure(
     "environment",
     ROLES_CHANGED,

@@ -71,7 +71,7 @@ function shieldMailbox(project: Project, worker: Worker): void {
 export function shieldFromGit(project: Project): void {
   const { root, workers } = project;
   if (!checkoutAround(root)) return;
-  const others = (["board", "rejected"] as const).map((name) => statePath(root, name)).filter(exists);
+  const others = (["board", "rejected", "relay"] as const).map((name) => statePath(root, name)).filter(exists);
   for (const folder of [statePath(root, "state"), ...others]) makeRepository(folder);
   for (const worker of workers) shieldMailbox(project, worker);
 }

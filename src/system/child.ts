@@ -15,8 +15,10 @@ export interface ChildOptions {
   cwd?: string;
   env: Environment;
   input?: string;
-  /** Open files in place of the pipes, for a program that must be able to go on if this process is killed. */
-  files?: { input: number; output: number };
+  /** Open files in place of the pipes: for much data, or a program that must go on if this process is killed. */
+  files?: { input?: number; output?: number; errors?: number };
+  /** Kills it. */
+  signal?: AbortSignal;
 }
 
 /** How long output may trail an exit. Pipes that stay open longer are held by a grandchild. */
@@ -25,10 +27,12 @@ const OUTPUT_LIMIT = 32 * 1024 * 1024;
 
 /** Runs a program to its exit or its deadline, whatever becomes of its pipes. Never rejects. */
 export function runChild(program: string, args: string[], options: ChildOptions): Promise<ChildResult> {
-  const { deadlineMs, cwd, env, input, files } = options;
-  const stdio: StdioOptions = files
-    ? [files.input, files.output, files.output]
-    : [input ? "pipe" : "ignore", "pipe", "pipe"];
+  const { deadlineMs, cwd, env, input, files = {}, signal } = options;
+  const stdio: StdioOptions = [
+    files.input ?? (input ? "pipe" : "ignore"),
+    files.output ?? "pipe",
+    files.errors ?? "pipe",
+  ];
   return new Promise<ChildResult>((resolve) => {
     // Its own process group, so that the deadline ends its children too.
     const child = spawn(program, args, {
@@ -46,14 +50,18 @@ export function runChild(program: string, args: string[], options: ChildOptions)
     }
     const finish = (ok: boolean, reason?: string): void => {
       clearTimeout(timer);
+      signal?.removeEventListener("abort", stop);
       child.stdout?.destroy();
       child.stderr?.destroy();
       resolve({ ok, stdout: output.stdout, stderr: reason ?? output.stderr });
     };
-    let timer = setTimeout(() => {
+    const kill = (reason: string): void => {
       bestEffort(() => child.pid && process.kill(-child.pid, "SIGKILL"));
-      finish(false, `${program} did not finish within ${deadlineMs / 1000} s`);
-    }, deadlineMs);
+      finish(false, `${program} ${reason}`);
+    };
+    const stop = (): void => kill("was stopped");
+    signal?.addEventListener("abort", stop);
+    let timer = setTimeout(() => kill(`did not finish within ${deadlineMs / 1000} s`), deadlineMs);
     child.on("error", (error) => finish(false, `cannot run ${program}: ${error.message}`));
     child.on("exit", (code) => {
       clearTimeout(timer);

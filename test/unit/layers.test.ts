@@ -6,7 +6,9 @@ import { read } from "../support/scratch.ts";
 
 const SOURCE = `${CHECKOUT}/src`;
 const LAYERS =
-  "main.ts cli daemon launch doctor report install app agents queue store project protocol system text".split(" ");
+  "main.ts cli daemon relay launch doctor report install app agents queue store project protocol system text".split(
+    " ",
+  );
 const FILES = readdirSync(SOURCE, { recursive: true }).filter(
   (file) => file.endsWith(".ts") && !file.endsWith(".d.ts"),
 );

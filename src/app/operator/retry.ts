@@ -25,7 +25,8 @@ const NOT_DROPPED: Partial<Record<TaskState, string>> = {
 /** Call with the queue locked. */
 function retryNamed(project: Project, name: string, merged: Set<string>): Retried {
   const tasks = readTasks(project.root);
-  const task = tasks.find(name);
+  // Only the home gives a task to a worker.
+  const task = project.placement.joined ? undefined : tasks.find(name);
   const [standing] = task ? standingsOf(project, tasks, [task], merged) : [];
   if (!task || !standing) {
     const message = `No failed handoff or dropped task matches ${quoted(name)}. To list them, run: swarmforge status`;

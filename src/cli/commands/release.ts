@@ -1,5 +1,6 @@
-import { openAsWorker } from "../../app/open.ts";
+import { openToChange } from "../../app/open.ts";
 import { release } from "../../app/operator/release.ts";
+import { actingWorker } from "../../project/acting-worker.ts";
 import { command } from "../command.ts";
 import { reply } from "../reply.ts";
 
@@ -9,5 +10,8 @@ export default command({
   examples: ["swarmforge release --role coder"],
   flags: {},
   operands: [0, 0],
-  run: async ({ flags, caller }) => reply(flags, await release(openAsWorker(caller))),
+  async run({ flags, caller }) {
+    const context = openToChange(caller);
+    reply(flags, await release({ ...context, worker: actingWorker(context.project, caller) }));
+  },
 });

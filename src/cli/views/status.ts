@@ -4,7 +4,7 @@ import type { AgentState } from "../../protocol/wake.ts";
 import { needsPerson } from "../../report/status/stall.ts";
 import type { RoleStatus, Status, WorkerStatus } from "../../report/status/status.ts";
 import { duration } from "../../text/duration.ts";
-import { plural, shellWord } from "../../text/wording.ts";
+import { compareText, plural, shellWord } from "../../text/wording.ts";
 import type { Block } from "./one-screen.ts";
 import { oneScreen } from "./one-screen.ts";
 import type { Column, Style } from "./terminal.ts";
@@ -34,14 +34,14 @@ const STATE_STYLES: Partial<Record<AgentState, Style>> = {
 };
 
 /** One worker. The role's queue stands on the row of its first. */
-type Row = Omit<RoleStatus, "workers" | "new"> & Pick<WorkerStatus, "name" | "state"> & { new?: number };
+type Row = Omit<RoleStatus, "workers" | "new"> & Pick<WorkerStatus, "name" | "state" | "machine"> & { new?: number };
 
 function workerRow(status: Row, ago: (at: string | undefined) => string): Cell[] {
   const { name, state, current, in_process, last_wake, blocked_by, new: waiting } = status;
   const others = in_process > 1 ? ` +${in_process - 1}` : "";
   const idle: Cell = [status.in_claim ? "in claim" : "-", "dim"];
   return [
-    [name, "bold"],
+    [status.machine ? `${name} on ${status.machine}` : name, "bold"],
     [state, STATE_STYLES[state]],
     in_process > 0 ? `${current?.subject ?? current?.id ?? "(unreadable)"}${others}` : idle,
     ago(current?.since),
@@ -64,6 +64,7 @@ interface Item {
 /** What stops everything comes before what stops one worker, and that before what stops one task. */
 const URGENCY = [
   ...["mailbox-lost", "unreadable", "daemon-down", "heartbeat-stale", "delivery-delayed", "tmux-missing"],
+  ...["machine-trouble", "receipt-overdue", "machine-silent"],
   ...["several-in-process", "wake-put-off", "agent-missing", "held-for-approval", "failed", "task-dropped"],
 ];
 
@@ -101,13 +102,44 @@ function failedItem({ id, path, from, to, subject, reason, needs_edit }: Status[
   };
 }
 
-function workerBlock({ roles, at }: Status, height: number): Block {
+function ageOf({ at }: Status, then: string | null | undefined): string {
+  const now = parseInstant(at) ?? 0;
+  return then ? duration(Math.max(0, now - (parseInstant(then) ?? now))) : "";
+}
+
+/** Those heard longest ago come first. */
+function machineBlock(status: Status, height: number): Block {
+  const { machines = [] } = status;
+  const ordered =
+    machines.length > height / 4
+      ? machines.toSorted((a, b) => compareText(a.last_heard ?? "", b.last_heard ?? ""))
+      : machines;
+  const [titles = "", ...rows] = table(
+    [
+      { title: "MACHINE", elastic: true },
+      { title: "WORKERS", elastic: true },
+      { title: "LAST HEARD" },
+      { title: "NO RECEIPT FOR" },
+    ],
+    ordered
+      .slice(0, height)
+      .map(({ name, workers, last_heard, unreceipted_since }): Cell[] => [
+        [name, "bold"],
+        workers.join(", "),
+        last_heard ? `${ageOf(status, last_heard)} ago` : ["never", "dim"],
+        ageOf(status, unreceipted_since),
+      ]),
+  );
+  const title = (hidden: number): string[] => [...(hidden > 0 ? [heading("Machines", hidden)] : []), titles];
+  return { title, entries: rows.map((row) => [row]), count: machines.length };
+}
+
+function workerBlock(status: Status, height: number): Block {
+  const { roles } = status;
   const all = roles.flatMap(({ workers, ...role }) =>
     workers.map((worker, index): Row => ({ ...role, ...worker, new: index === 0 ? role.new : undefined })),
   );
-  const now = parseInstant(at) ?? 0;
-  const ago = (then: string | undefined): string =>
-    then ? duration(Math.max(0, now - (parseInstant(then) ?? now))) : "";
+  const ago = (then: string | undefined): string => ageOf(status, then);
   const columns: Column[] = [
     { title: all.length > roles.length ? "WORKER" : "ROLE", elastic: true },
     { title: "AGENT" },
@@ -163,7 +195,7 @@ function taskBlock({ tasks }: Status, height: number): Block {
   return { title: () => title, entries: rows.map((row) => [row]), count: tasks.length, isKept: tasks.length > 0 };
 }
 
-function footer({ daemon, outbox, profile, moved_from }: Status): Block {
+function footer({ daemon, outbox, profile, moved_from, machine }: Status): Block {
   const running = daemon.running
     ? `running${daemon.kind === "upstream" ? ", upstream's" : ""} (pid ${daemon.pid})`
     : "not running";
@@ -172,6 +204,7 @@ function footer({ daemon, outbox, profile, moved_from }: Status): Block {
     ...wrap(`Daemon ${running}${queued}. Profile ${profile.name} (${profile.reason}).`, "").map((line) =>
       paint(daemon.running ? "dim" : "red", line),
     ),
+    ...(machine ? wrap(`This is the machine ${machine}. The queues and the board are at home.`, "") : []),
     ...(moved_from ? wrap(`The project is read-only, as it was moved or copied from ${moved_from}`, "") : []),
   ];
   return { title: () => title, entries: [], count: 0, isKept: true };
@@ -189,10 +222,11 @@ export function statusLines(status: Status, height: number): string[] {
   );
   if (needs.count === 0) Object.assign(needs, { title: () => [paint("green", "Nothing needs you.")], isKept: true });
   const [workers, tasks, all] = [workerBlock(status, height), taskBlock(status, height), Number.POSITIVE_INFINITY];
+  const machines = machineBlock(status, height);
   // biome-ignore format: one row per round
   const turns: [Block, number][] = [
-    [needs, 1], [needs, 2], [workers, 4], [needs, 3], [workers, 8], [tasks, 3], [notes, 1],
-    [needs, all], [workers, all], [notes, 2], [tasks, 8], [notes, all], [tasks, all],
+    [needs, 1], [needs, 2], [workers, 4], [needs, 3], [workers, 8], [machines, 2], [tasks, 3], [notes, 1],
+    [needs, all], [workers, all], [notes, 2], [tasks, 8], [machines, all], [notes, all], [tasks, all],
   ];
-  return oneScreen([needs, workers, tasks, notes, footer(status)], turns, height);
+  return oneScreen([needs, workers, machines, tasks, notes, footer(status)], turns, height);
 }

@@ -40,6 +40,8 @@ const STALL_CAUSES: Partial<Record<StallCode, string>> = {
   "claim-stuck": "stalled",
   "task-dropped": "dropped",
   "task-blocked": "stalled",
+  "receipt-overdue": "machine",
+  "machine-trouble": "machine",
 };
 
 /** Runs `alertCommand` once for each thing that needs a person, one at a time. */
@@ -110,8 +112,8 @@ export class Alerter implements Service {
 
 function lastingAlerts(state: LiveState, ofTasks: Stall[]): Alert[] {
   const keyed = [...findStalls(state), ...ofTasks.map((stall) => ({ ...stall, path: `${stall.role} ${stall.task}` }))];
-  const stalls = keyed.flatMap(({ code, role = "", worker, path, message }) => {
-    const cause = STALL_CAUSES[code];
+  const stalls = keyed.flatMap(({ code, role = "", worker, path, message, passing }) => {
+    const cause = passing ? undefined : STALL_CAUSES[code];
     return cause ? { key: `${code} ${path}`, role: worker ?? role, cause, reason: message } : [];
   });
   const failed = failedFiles(state.project).map((file): Alert => {

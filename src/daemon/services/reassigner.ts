@@ -23,7 +23,9 @@ export class Reassigner implements Service {
   async turn(): Promise<void> {
     const { project } = this.context();
     // Until the first look, the records are the last daemon's.
-    const away = this.watch.hasLooked ? coveredWorkers(project, this.watch.records) : [];
+    const { hasLooked, records } = this.watch;
+    const isKnown = hasLooked || project.placement.machines !== undefined;
+    const away = isKnown ? coveredWorkers(project, records).filter(({ machine }) => hasLooked || machine) : [];
     if (away.length === 0) this.staying.clear();
     for (const worker of away) {
       const { toMerge, toMend } = keptFor(project, worker, (name) => !this.staying.has(name));

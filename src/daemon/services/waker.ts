@@ -81,6 +81,7 @@ export class Waker implements Service, DeliveryListener {
     this.project = project;
     const shares = new Map<Role, Map<string, Share>>();
     const due = project.workers.filter((worker) => {
+      if (worker.machine) return false;
       try {
         const { role } = worker;
         if (isPool(role) && !shares.has(role)) shares.set(role, this.sharesOf(project, role));
@@ -122,7 +123,7 @@ export class Waker implements Service, DeliveryListener {
 
   private forgetAllBut(workers: Worker[]): void {
     for (const name of this.sleepers.keys()) {
-      if (workers.some((worker) => worker.name === name)) continue;
+      if (workers.some((worker) => worker.name === name && !worker.machine)) continue;
       this.sleepers.delete(name);
       delete this.records[name];
     }
@@ -132,9 +133,10 @@ export class Waker implements Service, DeliveryListener {
     const pool = this.pools.get(role.name) ?? new PoolMail();
     this.pools.set(role.name, pool);
     return pool.share(role, (worker) => {
+      const { state = "unknown", obstacle, wantsWork = false } = this.watch.records[worker.name] ?? {};
+      if (worker.machine && !wantsWork) return undefined;
       if (currentWork(worker).length > 0 || blockingHolds(project, worker).length > 0) return undefined;
-      const { state = "unknown", obstacle } = this.watch.records[worker.name] ?? {};
-      const attending = isAttending(project.root, worker);
+      const attending = worker.machine ? wantsWork : isAttending(project.root, worker);
       const isReachable = wakeSettingsOf(project, worker).enabled && !obstacle;
       return {
         name: worker.name,

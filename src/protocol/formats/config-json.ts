@@ -18,6 +18,7 @@ export interface Config {
   profile?: ProfileName;
   approval?: "auto" | "off" | { after: string[] };
   maxReturns?: number;
+  maxBundleMiB?: number;
   alertCommand?: string;
   wake?: Partial<WakeSettings>;
   roles?: Record<string, { wake?: Partial<WakeSettings> }>;
@@ -83,6 +84,7 @@ function configCheck(): Check {
       (value) => value === "auto" || value === "off" || isGate(Object(value)),
     ),
     maxReturns: must("a whole number from 1 up", (value) => Number.isInteger(value) && Number(value) >= 1),
+    maxBundleMiB: between(1, 1_048_576),
     alertCommand: must("a shell command", (value) => typeof value === "string" && !value.includes("\0")),
     wake,
     roles: entries(() => object({ wake })),

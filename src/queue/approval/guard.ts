@@ -26,14 +26,15 @@ export async function letOwnMailLeave(project: Project, worker: Worker): Promise
   await eventually(() => !leaving.some(({ path }) => exists(path)), DELIVERY_WAIT_MS);
 }
 
-/** A handoff that is still in an outbox counts only if it is going to be held. */
+/** With those that are still in an outbox, and are going to be held. */
+export function holdsAhead(project: Project, worker: Worker): Mail[] {
+  if (!project.profile.claim.waitsForApproval) return [];
+  const leaving = gitHandoffsBy(project, worker, offersNear(project, worker.role));
+  return [...blockingHolds(project, worker), ...leaving.filter(({ handoff }) => needsApproval(handoff, project))];
+}
+
 export function refuseWhileHeld(project: Project, worker: Worker): void {
-  const { role } = worker;
-  if (!project.profile.claim.waitsForApproval) return;
-  const coming = gitHandoffsBy(project, worker, offersNear(project, role)).filter((mail) =>
-    needsApproval(mail.handoff, project),
-  );
-  const paths = pathsOf([...blockingHolds(project, worker), ...coming]);
+  const paths = pathsOf(holdsAhead(project, worker));
   if (paths.length === 0) return;
   const advice = "Stop here. You will be woken when the operator has decided and there is work for you.";
   throw stateFailure(WAITING_FOR_APPROVAL, "current git handoff is still active", paths, advice);

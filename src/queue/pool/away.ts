@@ -15,10 +15,11 @@ import type { Mail } from "../../store/mail/mail.ts";
 import { fileIn, readSoundMail } from "../../store/mail/mail.ts";
 import { bestEffort } from "../../system/failure.ts";
 
-/** Its agent is lost, at a limit, or was ended by `down`. */
+/** Its agent is lost, at a limit, or was ended by `down`; or its machine is not there. */
 export function isAway({ root }: Project, worker: Worker, agent: AgentRecord | undefined): boolean {
   if (agent?.state === "gone" || agent?.state === "limited") return true;
-  return isAbsence(agent?.obstacle) && bestEffort(() => Desk.of(root, worker.name).launch(root))?.isUp === false;
+  if (!isAbsence(agent?.obstacle)) return false;
+  return worker.machine !== undefined || bestEffort(() => Desk.of(root, worker.name).launch(root))?.isUp === false;
 }
 
 /** The workers that are away while another of their role is not. */

@@ -1,6 +1,7 @@
 import type { CallerContext } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
-import type { Role } from "../../project/roles.ts";
+import { postingMailbox } from "../../project/project.ts";
+import type { Role, Worker } from "../../project/roles.ts";
 import { poolName } from "../../project/roles.ts";
 import { gitBody, headlineOf, noteBody } from "../../protocol/bodies.ts";
 import { DEFAULT_PRIORITY } from "../../protocol/fields.ts";
@@ -12,9 +13,11 @@ import { REVERSE_PRIORITY } from "../../protocol/tasks/course.ts";
 import { instant } from "../../protocol/time.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import type { Numbering } from "../../store/mail/sequence.ts";
+import { takeNumbers } from "../../store/mail/sequence.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { idsOf, itemsOf } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
+import { exists } from "../../system/fs/read.ts";
 import type { DraftSource } from "./draft-source.ts";
 import { invalidDraft } from "./draft-source.ts";
 
@@ -66,6 +69,24 @@ export function partsOf(project: Project, sender: Role, outgoing: Outgoing): Out
   };
   const copies = reverses ? project.pipeline.reverseRecipients(sender) : [];
   return [outgoing, ...copies.map(({ name }) => ({ ...outgoing, recipients: [name], headers }))];
+}
+
+/** The files of one sending, each with the sender's next number. Call with the queue locked. */
+export function numbered<Part, File extends { name: string }>(
+  project: Project,
+  sender: Worker,
+  parts: Part[],
+  compose: (part: Part, numbering: Numbering) => File,
+): (File & { path: string })[] {
+  const mailbox = postingMailbox(project, sender);
+  const isTaken = ({ name }: File): boolean =>
+    exists(mailbox.file("outbox", name)) || exists(sender.role.mailbox.file("sent", name));
+  for (;;) {
+    const { sequence, at } = takeNumbers(project, mailbox, parts.length);
+    const files = parts.map((part, index) => compose(part, { sequence: sequence + index, at }));
+    // Only a counter that was set back can repeat a name.
+    if (!files.some(isTaken)) return files.map((file) => ({ ...file, path: mailbox.file("outbox", file.name) }));
+  }
 }
 
 export function composeFile(

@@ -1,13 +1,11 @@
 import type { CallerContext } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
-import { postingMailbox } from "../../project/project.ts";
 import type { Role } from "../../project/roles.ts";
 import { parseHandoff } from "../../protocol/handoff.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { isUnseen, markEnd, markOnward } from "../../store/mail/marks.ts";
-import { takeNumbers } from "../../store/mail/sequence.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { currentWork } from "../../store/mail/work.ts";
 import { errorMessage, Failure } from "../../system/failure.ts";
@@ -19,7 +17,7 @@ import type { DraftSource } from "./draft-source.ts";
 import { invalidDraft } from "./draft-source.ts";
 import { liveDuplicates } from "./duplicates.ts";
 import type { Outgoing } from "./outgoing.ts";
-import { composeFile, partsOf, prepareOutgoing } from "./outgoing.ts";
+import { composeFile, numbered, partsOf, prepareOutgoing } from "./outgoing.ts";
 
 export interface Queued {
   outcome: "queued";
@@ -106,21 +104,12 @@ function queue(
     );
   }
 
-  const mailbox = postingMailbox(project, worker);
   const parts = partsOf(project, sender, outgoing);
-  const isTaken = (name: string): boolean =>
-    exists(mailbox.file("outbox", name)) || exists(sender.mailbox.file("sent", name));
-  let files: ReturnType<typeof composeFile>[];
-  do {
-    const { sequence, at } = takeNumbers(project, mailbox, parts.length);
-    files = parts.map((part, index) => composeFile(project, part, { sequence: sequence + index, at }));
-    // Only a counter that was set back can repeat a name.
-  } while (files.some(({ name }) => isTaken(name)));
+  const files = numbered(project, worker, parts, (part, numbering) => composeFile(project, part, numbering));
 
   const { finishes } = outgoing;
   const finishing = !completes ? undefined : finishes ? planPartialCompletion(finishes) : planCompletion(work);
-  const offers = files.map(({ id, name, text }) => ({ id, text, path: mailbox.file("outbox", name) }));
-  const offering = offers.map(({ path, text }): Step => ({ do: "offer", path, text }));
+  const offering = files.map(({ path, text }): Step => ({ do: "offer", path, text }));
   const keptDraft =
     source.draft.proseLine === undefined ? undefined : sender.mailbox.file("drafts", `${files[0]?.id}.txt`);
   const keeping: Step[] = keptDraft ? [{ do: "write", path: keptDraft, text: source.text }] : [];
@@ -129,7 +118,7 @@ function queue(
   if (work && (!finishing || finishes)) markOnward(work, isGit ? files[0]?.name : undefined);
   return {
     outcome: "queued",
-    files: offers.map(({ id, path }) => ({ id, path })),
+    files: files.map(({ id, path }) => ({ id, path })),
     completion: finishing?.completion,
     keptDraft,
   };

@@ -1,4 +1,4 @@
-import { workerNamed } from "../../project/acting-worker.ts";
+import { refuseLent, workerNamed } from "../../project/acting-worker.ts";
 import type { WorkerContext } from "../../project/context.ts";
 import { speaksUpstream } from "../../project/context.ts";
 import { loadWritableProject } from "../../project/project.ts";
@@ -38,7 +38,7 @@ export interface Claimed {
   work: Work;
   items: Mail[];
   resumed: boolean;
-  /** It was taken from the queue by this very claim. */
+  /** No claim before this one has stamped it. */
   isFresh?: boolean;
   /** Absent if it has no task. */
   assignment?: Assignment;
@@ -67,6 +67,7 @@ export async function claimWork(context: WorkerContext, forced?: ReceiveMode): P
 
 async function claimAsRead(context: WorkerContext, forced: ReceiveMode | undefined): Promise<ClaimResult> {
   const { project, worker } = context;
+  refuseLent(worker);
   const mode = forced ?? receiveModeOf(worker.role);
   const taking: Taking = { project, worker, notices: [], stillness: new Stillness() };
   if (project.profile.claim.waitsForApproval) await letOwnMailLeave(project, worker);
@@ -136,7 +137,7 @@ function takeOrResume(
     if (unstamped.length === 0) return { work: current, items, resumed: !unseen };
     if (!baseKnown) return "needs-base";
     stampLate(taking, unstamped);
-    return { work: current, items: read(current), resumed: false };
+    return { work: current, items: read(current), resumed: false, isFresh: unstamped.length === items.length };
   }
   if (current && workAfterTidying(worker).length > 0) {
     throw stateFailure(

@@ -169,7 +169,8 @@ export function mergeAll(context: WorkerContext, inbound: Inbound[]): Promise<In
     // output, since a broken pipe would end it half way.
     const run: RunMerge = async (args) => {
       const output = openSync(`${path}.log`, "w");
-      const { stderr } = await changeWithGit(checkout, args, { input: fd, output }).finally(() => closeSync(output));
+      const files = { input: fd, output, errors: output };
+      const { stderr } = await changeWithGit(checkout, args, { files }).finally(() => closeSync(output));
       return readFileSync(`${path}.log`, "utf8") + stderr;
     };
     const gone: Inbound[] = [];

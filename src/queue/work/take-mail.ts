@@ -69,9 +69,9 @@ export function servable({ project, worker: { role }, notices, stillness }: Taki
 }
 
 /** The mail that the next claim takes: the first in name order, and in batch mode all that go with it. */
-export function nextMail(taking: Taking, mode: ReceiveMode): Mail[] {
+export function nextMail(taking: Taking, mode: ReceiveMode, among: string[] = claimableNames(taking.worker)): Mail[] {
   const { role } = taking.worker;
-  let names = claimableNames(taking.worker);
+  let names = among;
   let first: Mail | undefined;
   while (!first && names.length > 0) {
     const least = firstInOrder(role, names);

@@ -34,6 +34,8 @@ import { bestEffort, errorMessage } from "../../system/failure.ts";
 import { exists, statOf } from "../../system/fs/read.ts";
 import { isMidMerge } from "../../system/git/layout.ts";
 import { lastLines } from "../../text/lines.ts";
+import type { MachineState } from "./machines.ts";
+import { machineStates } from "./machines.ts";
 
 export interface WorkerState {
   worker: Worker;
@@ -66,6 +68,7 @@ export interface LiveState {
   queues: Map<Role, string[]>;
   queued: MailFile[];
   held: Mail[];
+  machines: MachineState[];
   /** Why a folder could not be listed, by its path. It counts as empty in all the rest. */
   unreadable: Map<string, string>;
 }
@@ -149,7 +152,8 @@ export function liveStateOf(project: Project, daemon: DaemonInfo, report: Daemon
   const covered = coveredWorkers(project, report.agents);
   const workers = [...queues].flatMap(([role, names]) => {
     const claimableBy = claimableIn(role, names);
-    return role.workers.map((worker) =>
+    const own = project.placement.joined ? role.workers.filter(({ machine }) => !machine) : role.workers;
+    return own.map((worker) =>
       workerState(
         project,
         worker,
@@ -168,6 +172,7 @@ export function liveStateOf(project: Project, daemon: DaemonInfo, report: Daemon
     queued: scanOutboxes(project.mailboxes).offers,
     held: readSoundMail(listed(unreadable, project.mailbox.folder("pending_approval"), () => heldFiles(project))),
     workers,
+    machines: machineStates(project, daemon, report),
     now: Date.now(),
   };
 }
@@ -208,6 +213,8 @@ export async function readLiveState(context: Context): Promise<LiveState> {
   const usesTmux = project.movedFrom === undefined && exists(statePath(project.root, "socket"));
   const sightings = usesTmux ? await lookAtAgents(context, daemon, recorded.agents) : [];
   for (const { worker, record } of sightings) report.agents[worker.name] = record;
+  for (const { name, machine } of project.workers)
+    if (machine) report.agents[name] = daemon.running ? recorded.agents[name] : undefined;
   const state = liveStateOf(project, daemon, report);
   for (const [index, own] of state.workers.entries()) {
     const lines = sightings[index]?.target?.screen.lines;

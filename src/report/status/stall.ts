@@ -23,6 +23,9 @@ export type StallCode =
   | "task-dropped"
   | "task-blocked"
   | "task-rode-along"
+  | "machine-silent"
+  | "machine-trouble"
+  | "receipt-overdue"
   | "unreadable";
 
 export interface Stall {
@@ -51,6 +54,6 @@ export function needsPerson({ idle, passing }: Pick<Stall, "idle" | "passing">):
   return !idle && !passing;
 }
 
-export function needsWake({ facts, attending }: WorkerState): boolean {
-  return !attending && wakeCause(facts, undefined) !== undefined;
+export function needsWake({ worker, facts, attending }: WorkerState): boolean {
+  return !worker.machine && !attending && wakeCause(facts, undefined) !== undefined;
 }

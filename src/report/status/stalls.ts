@@ -21,6 +21,7 @@ import { duration } from "../../text/duration.ts";
 import { plural, shellWord } from "../../text/wording.ts";
 import { agentStall, serverStalls } from "./agent-stalls.ts";
 import type { LiveState, WorkerState } from "./live-state.ts";
+import { machineStalls } from "./machine-stalls.ts";
 import type { Stall } from "./stall.ts";
 import { needsWake, whose } from "./stall.ts";
 
@@ -39,9 +40,10 @@ export function findStalls(state: LiveState): Stall[] {
     ...daemonStalls(state),
     ...serverStalls(state),
     ...holdStalls(state),
+    ...machineStalls(state),
     ...state.workers.flatMap((own) =>
-      [workStall(state, own), agentStall(state, own), unclaimed.get(own)].flatMap((stall) =>
-        stall ? { ...stall, ...whose(own.worker) } : [],
+      [...(own.worker.machine ? [] : [workStall(state, own), agentStall(state, own)]), unclaimed.get(own)].flatMap(
+        (stall) => (stall ? { ...stall, ...whose(own.worker) } : []),
       ),
     ),
   ];
@@ -121,7 +123,8 @@ function daemonStalls(state: LiveState): Stall[] {
     const message = `The daemon (pid ${daemon.pid}) has shown no life for ${duration(daemon.heartbeatAgeMs ?? 0)}, with ${waits}.`;
     return [{ code: "heartbeat-stale", path, message, fix: "swarmforge stop && swarmforge daemon --detach", idle }];
   }
-  if (delays.length === 0) return stuckMail(state);
+  // On a machine that has joined, a backlog waits in the outbox for as long as the home is away.
+  if (delays.length === 0) return project.placement.joined ? [] : stuckMail(state);
   return delays.map(([subject, reason]) => ({
     code: "delivery-delayed",
     path: subject.startsWith("/") ? subject : path,
@@ -200,7 +203,7 @@ function workStall({ now }: LiveState, own: WorkerState): Stall | undefined {
 
 function unclaimedStall({ now, daemon, report }: LiveState, state: WorkerState): Stall | undefined {
   const {
-    worker: { name: role },
+    worker: { name: role, machine },
     oldest,
     waiting,
     facts,
@@ -227,12 +230,14 @@ function unclaimedStall({ now, daemon, report }: LiveState, state: WorkerState):
       ? ["its own handoff is held for approval", "swarmforge approvals"]
       : !daemon.running
         ? ["no daemon runs to wake it", "swarmforge daemon --detach"]
-        : [
-            obstacle
-              ? `its wakes are put off, as ${obstacle.text}`
-              : `it has not answered ${plural(wake?.attempts ?? 0, "wake")}`,
-            claim,
-          ];
+        : machine
+          ? [`its machine has not asked for work`, `On ${machine}: swarmforge status`]
+          : [
+              obstacle
+                ? `its wakes are put off, as ${obstacle.text}`
+                : `it has not answered ${plural(wake?.attempts ?? 0, "wake")}`,
+              claim,
+            ];
   const message = `${role} has ${plural(waiting, "unclaimed handoff")}, the oldest for ${duration(Math.max(0, now - oldest.since))}: ${why}.`;
   // A long queue is old at its far end, however fast its worker goes through it.
   const { mailbox } = state.worker;

@@ -18,6 +18,7 @@ import { failedFiles, reasonFor } from "../../store/mail/set-aside.ts";
 import { describeAmbiguity } from "../../store/mail/work.ts";
 import { compareText } from "../../text/wording.ts";
 import { type LiveState, readLiveState, type WorkerState } from "./live-state.ts";
+import type { MachineState } from "./machines.ts";
 import type { Stall } from "./stall.ts";
 import { needsPerson, whose } from "./stall.ts";
 import { findStalls } from "./stalls.ts";
@@ -47,6 +48,17 @@ export interface WorkerStatus extends Partial<Activity> {
   worktree: string;
   session: string;
   state: AgentState;
+  /** Where it is lent. */
+  machine?: string;
+}
+
+/** At home each invited machine; on one of those, the home. */
+export interface MachineSummary {
+  name: string;
+  workers: string[];
+  last_heard: string | null;
+  /** When the oldest item that has no receipt was sent. */
+  unreceipted_since: string | null;
 }
 
 /** A pool's activity is that of its workers together, or of the first that has any. */
@@ -75,6 +87,9 @@ export interface Status {
   moved_from?: string;
   profile: { name: string; reason: string };
   daemon: DaemonInfo;
+  /** Which one this is, unless it is the home. */
+  machine?: string;
+  machines?: MachineSummary[];
   outbox: number;
   roles: RoleStatus[];
   tasks: TaskStatus[];
@@ -114,15 +129,25 @@ function roleStatus(live: LiveState, role: Role, own: WorkerState[], stalls: Sta
     oldest_waiting_since: timeText(Number.isFinite(since) ? since : undefined),
     ...activityOf(live, own, stalls),
     workers: own.map((state) => {
-      const { name, worktree, session } = state.worker;
+      const { name, worktree, session, machine } = state.worker;
       return {
         name,
         worktree,
         session,
         state: state.agent?.state ?? "unknown",
+        machine,
         ...(isPool(role) && activityOf(live, [state], stalls)),
       };
     }),
+  };
+}
+
+function machineSummary({ name, workers, heardAt, unreceiptedSince }: MachineState): MachineSummary {
+  return {
+    name,
+    workers,
+    last_heard: timeText(heardAt) ?? null,
+    unreceipted_since: timeText(unreceiptedSince) ?? null,
   };
 }
 
@@ -193,6 +218,8 @@ async function wholeStatus(context: Context): Promise<Status> {
     moved_from: project.movedFrom,
     profile: { name: project.profile.name, reason: project.profileReason },
     daemon: state.daemon,
+    machine: project.placement.joined?.name,
+    machines: state.machines.length > 0 ? state.machines.map(machineSummary) : undefined,
     outbox: state.queued.length,
     roles: [...Map.groupBy(state.workers, ({ worker }) => worker.role)].map(([role, own]) =>
       roleStatus(state, role, own, ofMail),

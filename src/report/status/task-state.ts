@@ -111,6 +111,8 @@ export async function readTaskReport(context: Context, live: LiveState, withRide
   let standings: Standing[] = [];
   try {
     const { tasks, standings: found } = await readStandings(context, { waiting, offers: live.queued });
+    // Of its tasks a machine that has joined knows only which are in hand.
+    if (project.placement.joined) return { standings: found.filter(({ state }) => state === "working"), stalls: [] };
     standings = found;
     // There the loss is the stall, and its repair brings the mail back.
     const isLost = ({ role }: Standing): boolean =>

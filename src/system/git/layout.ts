@@ -4,7 +4,7 @@ import { exists, listNames, readText, statOf } from "../fs/read.ts";
 
 /** These have a `.git` only to keep git out of them. */
 function isOurState(folder: string): boolean {
-  return /\/\.swarmforge(\/(handoffs|board|rejected-tasks))?$/.test(folder);
+  return /\/\.swarmforge(\/(handoffs|board|rejected-tasks|relay))?$/.test(folder);
 }
 
 /** The git folder of the working tree whose top is `folder`, if it is one. */

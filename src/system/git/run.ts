@@ -93,13 +93,13 @@ export function askGitWhether(checkout: Checkout, args: string[]): string | unde
 export function changeWithGit(
   { folder, env }: Checkout,
   args: string[],
-  files?: ChildOptions["files"],
+  options: Pick<ChildOptions, "files" | "input" | "signal"> = {},
 ): Promise<ChildResult> {
   return runChild("git", [...PINNED, ...args], {
     cwd: folder,
     env: cleaned(env),
     deadlineMs: CHANGE_DEADLINE_MS,
-    files,
+    ...options,
   });
 }
 

@@ -1,0 +1,22 @@
+import type { AgentWatch } from "../agents/watch.ts";
+import type { Context } from "../project/context.ts";
+import type { DaemonReport, RelayReport } from "../store/daemon-state.ts";
+
+/** What the daemon gives its end of the relay. */
+export interface Surroundings {
+  context(): Context;
+  log: { write(event: string, details?: string): void };
+  watch: Pick<AgentWatch, "records" | "hasLooked">;
+  report(): DaemonReport;
+  /** Asks for a turn at once. */
+  ring(): void;
+}
+
+/** The home's end, or another machine's. It has a turn each second, and when one of the `watched` folders changes. */
+export interface RelayEnd {
+  watched(): string[];
+  turn(): Promise<void>;
+  dueAt(): number | undefined;
+  report(): RelayReport;
+  finish(): Promise<void>;
+}

@@ -1,0 +1,86 @@
+// What the home does with each item from one machine.
+
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
+import { returnToNew } from "../../queue/admin/release.ts";
+import type { Step } from "../../store/journal/steps.ts";
+import type { Link } from "../../store/links.ts";
+import { endClaim, spool } from "../../store/links.ts";
+import { nameOf } from "../../system/fs/paths.ts";
+import { quoted } from "../../text/wording.ts";
+import type { Surroundings } from "../end.ts";
+import type { Arrived, Side } from "../exchange.ts";
+import type { FromHome, FromMachine, ItemOf } from "../wire.ts";
+import { BUNDLE_LIMIT_MIB, fromMachine } from "../wire.ts";
+import { mailFault } from "./check-mail.ts";
+import { workOfClaim } from "./lend.ts";
+import { takeCompletion, takeMailFrom } from "./results.ts";
+
+export class HomeSide implements Side<FromHome, FromMachine> {
+  readonly schema = fromMachine;
+  readonly isStrict = true;
+  /** By name, the waiting mail that the machine could not take, and why. It is not offered that again. */
+  readonly refused = new Map<string, string>();
+
+  constructor(
+    private readonly machine: string,
+    private readonly surroundings: Pick<Surroundings, "context" | "log">,
+  ) {}
+
+  private get project(): Project {
+    return this.surroundings.context().project;
+  }
+
+  limitMiB(): number {
+    return this.project.config.maxBundleMiB ?? BUNDLE_LIMIT_MIB;
+  }
+
+  commitsOf(item: FromHome): string[] {
+    if (item.kind === "setup" && item.start) return [item.start.head, ...item.start.tips.map(({ commit }) => commit)];
+    return item.kind === "work" ? item.commits : [];
+  }
+
+  screen(item: FromMachine): string | undefined {
+    if (item.kind === "refusal") return undefined;
+    const worker = this.workerNamed(item.worker);
+    if (!worker) return `${quoted(item.worker)} is no worker of the machine ${this.machine}`;
+    const files = item.kind === "mail" ? item.files : [];
+    return files.map(({ text }) => mailFault(this.project, worker, text)).find(Boolean);
+  }
+
+  apply(link: Link<FromHome>, { item, commits, fault }: Arrived<FromMachine>): Step[] {
+    if (item?.kind === "refusal") return this.takeBack(link, item);
+    const worker = item && this.workerNamed(item.worker);
+    // Completed work is completed, even if the commits that it left behind cannot be had.
+    if (worker && item.kind === "done")
+      return takeCompletion(this.project, link, worker, fault ? { ...item, stint: undefined } : item);
+    const verdict =
+      worker && item.kind === "mail" && !fault
+        ? takeMailFrom(this.project, link, worker, item, commits)
+        : { fault: fault ?? "its worker has been removed" };
+    const files = item?.kind === "mail" ? item.files.map(({ name }) => name) : undefined;
+    const subject = `${this.machine} ${files?.[0] ?? "item"}`;
+    if (verdict.fault === undefined) {
+      this.surroundings.log.write(verdict.event, subject);
+      return verdict.steps;
+    }
+    this.surroundings.log.write("refused", `${subject} ${verdict.fault}`);
+    spool(link, { kind: "refusal", reason: verdict.fault, worker: item?.worker, files });
+    return [];
+  }
+
+  private workerNamed(wanted: string): Worker | undefined {
+    return this.project.workers.find(({ name, machine }) => name === wanted && machine === this.machine);
+  }
+
+  private takeBack(link: Link, { claim: number, reason }: ItemOf<"refusal">): Step[] {
+    this.surroundings.log.write("refused-by", `${this.machine} ${reason}`);
+    const claim = link.claims.find((own) => own.number === number);
+    const worker = claim && this.workerNamed(claim.worker);
+    const work = workOfClaim(worker, claim);
+    if (!claim || !worker || !work) return [];
+    endClaim(link, claim, true);
+    for (const path of returnToNew(this.project, worker, [work])) this.refused.set(nameOf(path), reason);
+    return [];
+  }
+}

@@ -1,0 +1,121 @@
+// Work for a lent worker is claimed here, in its own mailbox, and stays there until its machine has completed it. So
+// `release`, `cancel` and `reject` act on it as on any other, and the machine is told what they have left.
+
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
+import { allTaskKeysOf, commitOf } from "../../protocol/fields.ts";
+import { roleOf } from "../../protocol/formats/roles-tsv.ts";
+import { header, renderHandoff } from "../../protocol/handoff.ts";
+import { allStretchesOf } from "../../protocol/tasks/task.ts";
+import type { Tasks } from "../../protocol/tasks/tasks.ts";
+import { hasTask } from "../../queue/tasks/assignment.ts";
+import { claimOnBehalf } from "../../queue/work/on-behalf.ts";
+import { readCardText } from "../../store/board.ts";
+import type { Claim, Link } from "../../store/links.ts";
+import { endClaim, nextSeq, spool } from "../../store/links.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { isUnseen, markSeen } from "../../store/mail/marks.ts";
+import type { Work } from "../../store/mail/work.ts";
+import { currentWork, itemsOf } from "../../store/mail/work.ts";
+import { readTasks } from "../../store/tasks.ts";
+import { bestEffort } from "../../system/failure.ts";
+import { nameOf } from "../../system/fs/paths.ts";
+import { MIB } from "../../system/fs/read.ts";
+import type { FromHome, ItemOf } from "../wire.ts";
+
+const BATCH_BYTES = 8 * MIB;
+
+export const claimOf = ({ claims }: Link, worker: string): Claim | undefined =>
+  claims.find((claim) => claim.worker === worker);
+
+/** Undefined once it has been taken back. */
+export function workOfClaim(worker: Worker | undefined, claim: Claim | undefined): Work | undefined {
+  return worker && claim && currentWork(worker).find(({ path }) => nameOf(path) === claim.work);
+}
+
+const tasksFor = ({ root }: Project, items: Mail[]): Tasks | undefined =>
+  items.some(hasTask) ? readTasks(root) : undefined;
+
+function newsOf(items: Mail[], tasks: Tasks | undefined): string[] {
+  return items.flatMap(({ handoff }) => [
+    ...(header(handoff, "rejected_at") ? [`rejected ${header(handoff, "rejected_at")}`] : []),
+    ...(tasks?.of(handoff).flatMap(({ id, cancelled }) => (cancelled ? `cancelled ${id}` : [])) ?? []),
+  ]);
+}
+
+/** Whether it has been rejected or cancelled since it was last sent. */
+export function hasNews(project: Project, claim: Claim, work: Work): boolean {
+  const items = itemsOf(work);
+  return newsOf(items, tasksFor(project, items)).some((news) => !claim.news.includes(news));
+}
+
+/** Whether `lend` has something to do for work that is claimed already. It takes no lock. */
+export function isOutOfDate(link: Link, workers: Worker[]): boolean {
+  const differs = (worker: Worker): boolean => {
+    const [[work], claim] = [currentWork(worker), claimOf(link, worker.name)];
+    return (work && nameOf(work.path)) !== claim?.work || (work !== undefined && isUnseen(work));
+  };
+  return workers.some(differs) || link.claims.some((claim) => !workers.some(({ name }) => name === claim.worker));
+}
+
+/** `offered` has the mail that a worker may be given, and nothing for one that has not asked. */
+export function lend(
+  project: Project,
+  link: Link<FromHome>,
+  workers: Worker[],
+  offered: (worker: Worker) => string[],
+): void {
+  for (const claim of link.claims) {
+    const worker = workers.find(({ name }) => name === claim.worker);
+    if (workOfClaim(worker, claim)) continue;
+    endClaim(link, claim, true);
+    spool(link, { kind: "drop", claim: claim.number });
+  }
+  // A machine that asked before it had all our items may have meant otherwise since.
+  const isAskFresh = link.pending.length === 0;
+  for (const worker of workers) {
+    const claim = claimOf(link, worker.name);
+    const work =
+      workOfClaim(worker, claim) ?? claimOnBehalf(project, worker, isAskFresh ? offered(worker) : [], BATCH_BYTES);
+    // The mark goes only once the claim is on disk, so a crash in between has the work sent rather than forgotten.
+    if (work && claim && !hasNews(project, claim, work)) markSeen(work);
+    else if (work) send(project, link, worker, work, claim);
+  }
+}
+
+function send(project: Project, link: Link<FromHome>, worker: Worker, work: Work, former: Claim | undefined): void {
+  const items = itemsOf(work);
+  if (items.length === 0) throw new Error(`${work.path} cannot be read. Run: swarmforge doctor --fix`);
+  const edition = nextSeq(link);
+  const item = workItem(project, worker, work, items, former?.number ?? edition);
+  const keys = items.flatMap(({ handoff }) => [header(handoff, "id") ?? [], allTaskKeysOf(handoff)].flat());
+  const ids = [...item.records.map(({ id }) => id), ...item.cards.map(({ card }) => card.id)];
+  const claim = { worker: worker.name, number: item.claim, edition, work: nameOf(work.path), news: item.news };
+  link.claims = [
+    ...link.claims.filter((other) => other !== former),
+    { ...claim, files: items.map(({ name }) => name), keys: [...new Set([...keys, ...ids])] },
+  ];
+  spool(link, item);
+}
+
+function workItem(project: Project, worker: Worker, work: Work, items: Mail[], claim: number): ItemOf<"work"> {
+  const tasks = tasksFor(project, items);
+  const all = items.flatMap(({ handoff }) => tasks?.of(handoff) ?? []);
+  const own = [...new Map(all.map((task) => [task.id, task])).values()];
+  const attempts = own.flatMap(allStretchesOf).filter(({ by = "" }) => roleOf(by) === worker.role.name);
+  const commits = [...items.flatMap(({ handoff }) => commitOf(handoff) ?? []), ...attempts.map(({ commit }) => commit)];
+  return {
+    kind: "work",
+    worker: worker.name,
+    claim,
+    at: Date.now(),
+    batch: work.isBatch ? nameOf(work.path) : undefined,
+    files: items.map(({ name, handoff }) => ({ name, text: renderHandoff(handoff) })),
+    news: newsOf(items, tasks),
+    commits: [...new Set(commits)],
+    records: own.filter((task) => tasks?.isRecorded(task)),
+    cards: own
+      .flatMap((task) => tasks?.cardOf(task) ?? [])
+      .map((card) => ({ card, text: bestEffort(() => readCardText(project.root, card.name)) })),
+  };
+}

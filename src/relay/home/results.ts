@@ -1,0 +1,136 @@
+// What a lent worker has sent and completed enters the ordinary path here. All of it runs with the queue locked.
+
+import type { Project } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
+import { poolName } from "../../project/roles.ts";
+import { commitOf, followedIdsOf, priorityOf, recipientsOf, taskKeyOf } from "../../protocol/fields.ts";
+import type { Handoff } from "../../protocol/handoff.ts";
+import { composeHandoff, header, parseHandoff, renderHandoff } from "../../protocol/handoff.ts";
+import type { HeaderValues } from "../../protocol/headers.ts";
+import { nameFromHeaders, REASON_EXTENSION, submitId } from "../../protocol/names.ts";
+import { isOnlyToMerge } from "../../protocol/tasks/course.ts";
+import { instant } from "../../protocol/time.ts";
+import { returnToNew } from "../../queue/admin/release.ts";
+import { needsApproval } from "../../queue/approval/rule.ts";
+import { liveDuplicates } from "../../queue/send/duplicates.ts";
+import { numbered } from "../../queue/send/outgoing.ts";
+import { planEnding } from "../../queue/tasks/ending.ts";
+import { planCompletion, planPartialCompletion } from "../../queue/work/complete-work.ts";
+import type { Step } from "../../store/journal/steps.ts";
+import type { Link } from "../../store/links.ts";
+import { endClaim } from "../../store/links.ts";
+import { freeArchivePath } from "../../store/mail/free-paths.ts";
+import type { Mail } from "../../store/mail/mail.ts";
+import { pathsOf } from "../../store/mail/mail.ts";
+import { markPath } from "../../store/mail/marks.ts";
+import type { Numbering } from "../../store/mail/sequence.ts";
+import { itemsOf } from "../../store/mail/work.ts";
+import { readTasks } from "../../store/tasks.ts";
+import { quoted } from "../../text/wording.ts";
+import { KEPT_REFS } from "../packs.ts";
+import type { ItemOf } from "../wire.ts";
+import { claimOf, hasNews, workOfClaim } from "./lend.ts";
+
+export type Verdict = { fault: string } | { fault?: undefined; steps: Step[]; event: string };
+
+export function takeMailFrom(
+  project: Project,
+  link: Link,
+  worker: Worker,
+  item: ItemOf<"mail">,
+  commits: string[],
+): Verdict {
+  const handoffs = item.files.map(({ text }) => parseHandoff(text));
+  const absent = handoffs.map(commitOf).find((commit) => commit && !commits.some((full) => full.startsWith(commit)));
+  if (absent) return { fault: `its commit, ${absent}, did not come with it` };
+  const claim = claimOf(link, worker.name);
+  const work = workOfClaim(worker, claim);
+  if (item.claim !== undefined && (!work || item.claim !== claim?.number))
+    return { steps: handoffs.flatMap((handoff) => settingAside(worker, handoff)), event: "set-aside" };
+  const items = itemsOf(work);
+  const fault = handoffs.map((handoff) => taskFault(project, link, worker, items, handoff)).find(Boolean);
+  if (fault) return { fault };
+  const [first] = handoffs as [Handoff];
+  const commit = commitOf(first);
+  const sending = commit && { recipients: recipientsOf(first), taskKey: taskKeyOf(first), commit };
+  // The machine cannot tell that a repeated `submit` is one, as the first has left it.
+  if (sending && liveDuplicates(project, worker.role, sending).length > 0)
+    return { steps: [], event: "already-delivered" };
+
+  const files = numbered(project, worker, handoffs, (handoff, numbering) =>
+    reissued(worker, items, handoff, numbering),
+  );
+  const steps = files.map(({ path, text }): Step => ({ do: "offer", path, text }));
+  if (work && commit) steps.push({ do: "write", path: markPath(work, "onward"), text: files[0]?.name ?? "" });
+  const task_base_commit = header(first, "task_base_commit");
+  // If this is rejected, the work is done again from the same base.
+  if (work && task_base_commit && needsApproval(first, project))
+    steps.push({ do: "stamp", paths: pathsOf(items), set: { task_base_commit } });
+  return { steps, event: "received" };
+}
+
+/** With the home's number and time, so that ids stay unique and no other clock orders the mail. */
+function reissued(
+  worker: Worker,
+  held: Mail[],
+  handoff: Handoff,
+  { sequence, at }: Numbering,
+): { name: string; text: string } {
+  const heldIds = held.map((item) => header(item.handoff, "id"));
+  const values: HeaderValues = {
+    ...Object.fromEntries(handoff.headers.map(({ name, value }) => [name, value])),
+    id: submitId(at, sequence, worker.role.name),
+    created_at: instant(Math.min(at, Date.now())),
+    priority: priorityOf(handoff),
+    sent_by: poolName(worker),
+    follows:
+      followedIdsOf(handoff)
+        .filter((id) => heldIds.includes(id))
+        .join(",") || undefined,
+  };
+  const text = composeHandoff(values, handoff.body);
+  return { name: nameFromHeaders(parseHandoff(text)), text };
+}
+
+/** A worker may move the tasks that it holds, one that it has just dropped, and one that nobody knows of yet. */
+function taskFault(project: Project, link: Link, worker: Worker, held: Mail[], handoff: Handoff): string | undefined {
+  if (taskKeyOf(handoff) === undefined && !header(handoff, "carries")) return undefined;
+  const tasks = readTasks(project.root);
+  const toHandOn = held.filter((item) => !isOnlyToMerge(item.handoff, project.pipeline));
+  const own = new Set(toHandOn.flatMap((item) => tasks.of(item.handoff)).map(({ id }) => id));
+  const had = link.former.flatMap((claim) => (claim.worker === worker.name && !claim.isTakenBack ? claim.keys : []));
+  const other = tasks.of(handoff).find((task) => {
+    const isKnown = tasks.isRecorded(task) || tasks.cardOf(task) !== undefined;
+    return isKnown && !own.has(task.id) && !(task.dropped?.role === worker.role.name && had.includes(task.id));
+  });
+  return other && `${worker.name} does not hold the task ${quoted(other.name)}`;
+}
+
+function settingAside({ name, role }: Worker, handoff: Handoff): Step[] {
+  const path = freeArchivePath(role.mailbox.folder("set_aside"), nameFromHeaders(handoff), REASON_EXTENSION.length);
+  const commit = commitOf(handoff);
+  const kept = commit ? ` Its commit, ${commit}, is kept under ${KEPT_REFS}/.` : "";
+  return [
+    { do: "write", path: path + REASON_EXTENSION, text: `${name} sent it for work that had been taken back.${kept}\n` },
+    { do: "write", path, text: renderHandoff(handoff) },
+  ];
+}
+
+/** Work that the machine has completed without knowing that it was rejected or cancelled stays, and is sent again. */
+export function takeCompletion(project: Project, link: Link, worker: Worker, item: ItemOf<"done">): Step[] {
+  const claim = claimOf(link, worker.name);
+  const work = workOfClaim(worker, claim);
+  if (!claim || !work || claim.number !== item.claim) return [];
+  const items = itemsOf(work);
+  const part = item.files && items.filter(({ name }) => item.files?.includes(name));
+  if (part && part.length < items.length) return planPartialCompletion(part).steps;
+  if (claim.edition !== item.edition || hasNews(project, claim, work)) return [];
+  endClaim(link, claim);
+  if (item.isLost) {
+    returnToNew(project, worker, [work]);
+    return [];
+  }
+  const stint = item.stint && { ...item.stint, by: worker.name };
+  const ending = planEnding(project, worker, work, { stint, merged: new Map() });
+  return [...planCompletion(work).steps, ...(ending.needs ? [] : ending.steps)];
+}
