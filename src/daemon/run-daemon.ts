@@ -36,7 +36,7 @@ export async function runDaemon({ project, env, signal }: Context, echo: Echo | 
     origin: env.SWARMFORGE_ORIGIN,
     relay: relay.report(),
   });
-  const relay: Relay = new Relay(context, log, watch, report);
+  const relay: Relay = new Relay(context, log, watch, report, waker);
   const alerter: Alerter = new Alerter(context, log, waker, report, readDaemonReport(root).alerted);
   const presence = new Presence(root, lock, report, stop);
   const supervisor = new Supervisor(context, log, watch.records);

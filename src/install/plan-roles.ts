@@ -4,6 +4,7 @@ import { KNOWN_AGENTS } from "../agents/adapters.ts";
 import { CONF_PATH, sourceRoot, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { assembleProject, readConfig, refuseProblems } from "../project/project.ts";
+import { isRootWorker } from "../project/roles.ts";
 import { gateProblems } from "../protocol/formats/config-json.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { leadRowOf, livesInRoot, ROLE_LIMIT, roleListProblems, roleOf } from "../protocol/formats/roles-tsv.ts";
@@ -72,9 +73,16 @@ export function planRoles(
     throw new Failure("refused", "roles-differ", message);
   }
 
+  const master = existing?.workers.find(isRootWorker);
+  if (master && !rows.some(({ worktreeName }) => worktreeName === "master")) {
+    const message = `Without ${master.name} no worker would be in the root, where tasks start and are merged. In ${CONF_PATH}, give one the worktree 'master'.`;
+    throw new Failure("refused", "roles-differ", message);
+  }
   if (existing) refuseStranding(existing, assembleProject(root, rows, existing.config, checkout.env));
   refuseProblems(statePath(root, "config"), gateProblems(readConfig(root).config, rows));
   const notices = (conf?.doubts ?? []).map(({ line, message }) => `${CONF_PATH}${line ? `:${line}` : ""}: ${message}`);
+  for (const { name, line = 0 } of conf?.rows.filter((row) => !rows.some((kept) => kept.name === row.name)) ?? [])
+    notices.push(`${name} is removed. Its line was: ${conf?.text.split(/\r\n|[\r\n]/)[line - 1]}`);
   const text =
     conf && specs.length === 0 && agent === undefined ? conf.text : confWithRoles(conf?.text, conf?.rows ?? [], rows);
   // A table that was edited by hand can say what a conf cannot, such as two roles in one worktree.

@@ -10,6 +10,8 @@ export interface Surroundings {
   report(): DaemonReport;
   /** Asks for a turn at once. */
   ring(): void;
+  /** Has the waker look at once. */
+  wake(): void;
 }
 
 /** The home's end, or another machine's. It has a turn each second, and when one of the `watched` folders changes. */

@@ -21,6 +21,7 @@ import { unlessRefused } from "../support/in-process.ts";
 import { git } from "../support/program.ts";
 import { edit, read, write } from "../support/scratch.ts";
 import { handWritten } from "../support/swarm.ts";
+import { RELAY_SCENARIOS } from "./relay-scenarios.ts";
 import { TASK_SCENARIOS } from "./task-scenarios.ts";
 
 export const DEFAULT_ROLES = ["specifier", "coder", "tester:batch"];
@@ -163,6 +164,7 @@ export const SCENARIOS = {
   "removing a worker": { ...REMOVAL, setUp: (queue) => leaving(queue, "coder@2") },
   "removing the worker that has the queue": { ...REMOVAL, setUp: (queue) => leaving(queue, "coder") },
   ...TASK_SCENARIOS,
+  ...RELAY_SCENARIOS,
   submit: {
     act: (queue) => queue.note("specifier", "coder,tester", "m"),
     outcome: { coder: ["m"], tester: ["m"] },

@@ -162,7 +162,7 @@ test("init adds workers with their role's agent and arguments, and the conf refu
   const swarm = makeSwarm(["planner", "coder:batch"]);
   edit(confOf(swarm), /coder \w+ coder batch/, "coder codex coder batch --model 'a b' # why");
   swarm.ok("init", "planner", "coder:2");
-  expect(read(confOf(swarm))).toEndWith("# why\nwindow coder@2 codex coder@2 batch --model 'a b'\n");
+  expect(read(confOf(swarm))).toEndWith("# why\nwindow coder@2 codex coder@2 --model 'a b'\n");
   appendFileSync(confOf(swarm), "window coder@gpu.box gemini gpu\n");
   expect(swarm.ok("init", "--json").json.roles.at(-1)).toMatchObject({
     role: "coder",
@@ -381,4 +381,62 @@ test("the demo shows a first day, with tmux and without", () => {
     );
     expect(out).toMatch(/coder@2.* returned .*Tasks: 4 done/s);
   }
+});
+
+test.each(PROFILES)("released work goes on from its commits, and its former holder cannot fork it (%s)", (profile) => {
+  const swarm = withTasksAt("coder", ["a"], ROLES, { profile });
+  const { commit } = swarm.follow("coder@2", /submit|complete/);
+  swarm.ok("release", "--role", "coder@2");
+  const late = () => swarm.as("coder@2", "submit", "--to", "qa", "--task", "a").err;
+  expect(late()).toContain("not yours to send: it waits in the queue");
+  expect(linesOf(swarm.okAs("coder@3", "claim").out, "FIRST")).toContain(`swarmforge merge coder@2 ${commit}`);
+  expect(late()).toContain("coder@3 is working on it");
+  swarm.follow("coder@3");
+  expect([late(), swarm.tasks()]).toEqual([expect.stringContaining("coder@3 has handed it on"), { a: "queued qa" }]);
+});
+
+test("a dropped task that has been retried must be claimed before it is sent", () => {
+  const swarm = withTasksAt("coder", ["a"]);
+  swarm.follow("coder", /submit/);
+  swarm.ok("retry", "a");
+  expect(swarm.as("coder", "submit", "--to", "qa", "--task", "a").err).toContain("put back in the queue");
+  swarm.follow("coder");
+  expect(swarm.tasks()).toEqual({ a: "queued qa" });
+});
+
+test("a task that has waited starts from the work that it waited for, in whichever worktree", () => {
+  const swarm = withTasksAt("coder", ["a"], ["planner:2", "coder"]);
+  swarm.ok("task", "b", "--after", "a", "--priority", "high", "--text", "B");
+  const { commit } = swarm.follow("coder");
+  swarm.follow("planner");
+  expect(linesOf(swarm.follow("planner@2").out, "FIRST")).toEqual([`swarmforge merge coder ${commit}`]);
+  expect(taskIn(swarm.okAs("planner@2", "claim"))).toBe("b");
+});
+
+test("the conf's words for a role count only on its own line, and a worker stays in the root", () => {
+  const swarm = makeSwarm(["planner:2", "coder:2:batch"]);
+  expect(read(confOf(swarm)).match(/^window .*batch/gm)).toEqual([expect.stringMatching(/^window coder /)]);
+  edit(confOf(swarm), /^window coder@2 .*/m, "$& back-one");
+  const { out, err } = swarm.ok("init");
+  expect([out, err]).toEqual([
+    expect.stringContaining("basic profile"),
+    expect.stringContaining("'back-one' does nothing"),
+  ]);
+  expect(swarm.ok("init", "planner:2", "coder:1").err).toMatch(
+    /coder@2 is removed. Its line was: window coder@2 .* back-one/,
+  );
+  expect(swarm.run("init", "planner", "coder:2", "coder").err).toContain("listed twice");
+  without(swarm, "planner");
+  expect(swarm.run("init")).toMatchObject({ code: 2, err: expect.stringContaining("no worker would be in the root") });
+});
+
+test.skipIf(NO_TMUX)("finished work that waits for the root's worker is a stall, whoever else is up", async () => {
+  const swarm = launchable(["planner:2", "coder"], "project");
+  swarm.ok("up", "planner", "planner@2");
+  swarm.ok("down", "planner");
+  swarm.commit("coder");
+  swarm.okAs("coder", "submit", "--to", "planner", "--task", "a");
+  await until(() =>
+    swarm.stalls("planner").some(({ code, worker }) => code === "agent-missing" && worker === "planner"),
+  );
 });

@@ -20,6 +20,7 @@ export class Relay implements Service {
     private readonly log: DaemonLog,
     private readonly watch: AgentWatch,
     private readonly daemonReport: () => DaemonReport,
+    private readonly waker: Service,
   ) {}
 
   watched(): string[] {
@@ -34,7 +35,7 @@ export class Relay implements Service {
         ? (await import("../../relay/machine/machine-end.ts")).MachineEnd
         : (await import("../../relay/home/home-end.ts")).HomeEnd;
       const { context, log, watch, daemonReport: report, bell } = this;
-      this.end = new End({ context, log, watch, report, ring: bell.ring });
+      this.end = new End({ context, log, watch, report, ring: bell.ring, wake: this.waker.bell.ring });
     }
     await this.end.turn();
     const watched = this.watched();

@@ -83,7 +83,7 @@ export function roleListProblems(rows: RoleRow[]): Problem[] {
   const homes = pools.size > 0 ? Map.groupBy(rows, (row) => standardWorktree("", row)).values() : [];
   const sharers = new Set([...homes].flatMap((own) => (own.length > 1 ? own.map(({ name }) => name) : [])));
   const crowded = (name: string): string | undefined =>
-    sharers.has(name) && pools.has(roleOf(name))
+    sharers.has(name) && pools.has(roleOf(name)) && rows.filter((row) => row.name === name).length === 1
       ? `${quoted(name)} shares its worktree, but in a role with several workers each needs its own.`
       : undefined;
   return rows.flatMap(({ name, worktreeName, line }) => {

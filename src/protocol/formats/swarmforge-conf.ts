@@ -43,7 +43,7 @@ function splitArguments(text: string): string[] | undefined {
 export function parseConf(text: string, root: string, knownAgents: string[]): Conf {
   const conf: Conf = { rows: [], problems: [], doubts: [] };
   const agents = [...knownAgents, "grok"];
-  let september = false;
+  let isInvisible = false;
   for (const { number: line, text: entry } of filledLines(text)) {
     const [first = "", name = "", typedAgent = "", worktreeName] = entry.trim().split(/\s+/);
     if (first.startsWith("#")) continue;
@@ -65,14 +65,15 @@ export function parseConf(text: string, root: string, knownAgents: string[]): Co
     const [mode = "task", propagation] = options.map((word) => word?.trim().toLowerCase());
     const args = splitArguments(entry.slice(head.length));
     if (!args) conf.problems.push({ line, message: "a quote in the agent's arguments is not closed." });
-    september ||= propagation !== undefined || directive === "window-invisible";
+    isInvisible ||= directive === "window-invisible";
     conf.rows.push({ ...newRow(root, name, worktreeName, agent, mode), propagation, args: args ?? [], line });
   }
-  // The eighth column is what marks a project as September's.
-  if (september) for (const row of conf.rows) row.propagation ??= "forward-only";
   conf.problems.push(...roleListProblems(conf.rows));
   checkWorktrees(conf);
   checkPools(conf);
+  // The eighth column is what marks a project as September's.
+  if (isInvisible || conf.rows.some(({ propagation }) => propagation))
+    for (const row of conf.rows) row.propagation ??= "forward-only";
   return conf;
 }
 
@@ -82,8 +83,9 @@ const NEW_CONF = `# One line for each role, in the order of the pipeline. After 
 # The worktree "master" is the root. A role's instructions are in roles/ROLE.prompt.
 `;
 
-function lineFor({ name, agent, worktreeName, mode, propagation }: RoleRow): string {
-  return ["window", name, agent, worktreeName, mode === "batch" && mode, propagation].filter(Boolean).join(" ");
+function lineFor({ name, agent, worktreeName, mode, propagation }: RoleRow, isLead: boolean): string {
+  const ofRole = isLead ? [mode === "batch" && mode, propagation] : [];
+  return ["window", name, agent, worktreeName, ...ofRole].filter(Boolean).join(" ");
 }
 
 function editedLine(line: string, former: RoleRow, { agent, mode }: RoleRow): string {
@@ -112,11 +114,16 @@ export function confWithRoles(text: string | undefined, former: RoleRow[], rows:
   const body = rows.flatMap((row) => {
     const index = former.findIndex(({ name }) => name === row.name);
     const [known, block] = [former[index], blockOf(index)];
-    if (known) return [...block.slice(0, -1), editedLine(block.at(-1) ?? "", known, row)];
+    const isLead = row === leadRowOf(rows.filter(({ name }) => roleOf(name) === roleOf(row.name)));
+    if (known)
+      return [
+        ...block.slice(0, -1),
+        editedLine(block.at(-1) ?? "", known, isLead ? row : { ...row, mode: known.mode }),
+      ];
     // A further worker of the same agent needs the same arguments.
     const colleague = former.find(({ name, agent }) => roleOf(name) === roleOf(row.name) && agent === row.agent);
     const tail = colleague && lines[(colleague.line ?? 0) - 1]?.replace(HEAD, "");
-    return [lineFor(row) + (tail ? (BEFORE_COMMENT.exec(tail)?.[0] ?? tail).trimEnd() : "")];
+    return [lineFor(row, isLead) + (tail ? (BEFORE_COMMENT.exec(tail)?.[0] ?? tail).trimEnd() : "")];
   });
   const orphans = former.flatMap(({ name }, index) =>
     rows.some((row) => row.name === name) ? [] : blockOf(index).slice(0, -1),
@@ -142,8 +149,15 @@ function checkPools({ rows, doubts }: Conf): void {
         message: `${quoted(lead.name)} is the only worker of a role ${quoted(role)}.${likelier}`,
       });
     for (const row of own) {
-      if (row.mode === "batch" && lead.mode !== "batch")
-        doubts.push({ line: row.line, message: `'batch' does nothing here; it belongs on the line of ${lead.name}.` });
+      const ignored = [
+        ...(row.mode === "batch" && lead.mode !== "batch" ? ["batch"] : []),
+        ...(row.propagation && row.propagation !== (lead.propagation ?? "forward-only") ? [row.propagation] : []),
+      ];
+      for (const word of ignored)
+        doubts.push({
+          line: row.line,
+          message: `'${word}' does nothing here; it belongs on the line of ${lead.name}.`,
+        });
       Object.assign(row, { mode: lead.mode, propagation: lead.propagation });
     }
   }

@@ -84,10 +84,11 @@ export function ofKind<D extends Duty>(
 /** What other workers of its role did on these tasks. It need not have come with them: a role may return work unmerged. */
 export function colleaguesAttempts(open: Duty[], worker: string): { sender: string; commit: string }[] {
   return open.flatMap(({ task, item: { handoff } }) => {
-    const isAgain = header(handoff, "rejected_at") ?? header(handoff, "retried_at");
-    const stretches = [...task.legs.slice(0, -1), ...(isAgain ? (task.unsent ?? []).slice(-1) : [])];
-    const latest = new Map(stretches.map(({ by, commit }) => [by, commit]));
-    return [...latest].flatMap(([by, commit]) =>
+    const isAgain = (["rejected_at", "retried_at", "released_at"] as const).some((name) => header(handoff, name));
+    const latest = [task.legs.slice(0, -1), (isAgain && task.unsent) || []].flatMap((stretches) => [
+      ...new Map(stretches.map(({ by, commit }) => [by, commit])),
+    ]);
+    return latest.flatMap(([by, commit]) =>
       by && commit && by !== worker && roleOf(by) === roleOf(worker) ? { sender: by, commit } : [],
     );
   });

@@ -30,7 +30,13 @@ import {
   unfinishedProblems,
 } from "./intended-work.ts";
 import { artifactsOf, offeredCommit } from "./offered-commit.ts";
-import { othersTaskProblem, refuseCancelled, refuseOnlyToMerge, staleTaskProblem } from "./task-guards.ts";
+import {
+  notHeldProblem,
+  othersTaskProblem,
+  refuseCancelled,
+  refuseOnlyToMerge,
+  staleTaskProblem,
+} from "./task-guards.ts";
 import type { Naming } from "./task-identity.ts";
 import { droppedWith, identifyTask, typedTask } from "./task-identity.ts";
 
@@ -91,6 +97,8 @@ export async function gitParts(context: CallerContext, sending: GitSending): Pro
   const stale = staleTaskProblem(naming) ?? (course === "finished" ? othersTaskProblem(naming) : undefined);
   if (stale) throw invalidDraft(source.label, [...request.problems, { message: stale }]);
   const { task, taskId, carries, items, priority } = identifyTask(naming);
+  const notHeld = notHeldProblem(naming, worker, typedTask({ ...naming, request: { ...request, task, taskId } }));
+  if (notHeld) throw invalidDraft(source.label, [...request.problems, { message: notHeld }]);
   const base = tracksTasks && current[0] ? header(current[0].handoff, "task_base_commit") : undefined;
   const handedOn = ofKind(naming.duties, "open", ({ item }) => items.includes(item));
   const given = [...inboundOf(items), ...droppedInbound(naming), ...colleaguesAttempts(handedOn, worker.name)];

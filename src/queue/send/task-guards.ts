@@ -2,12 +2,18 @@
 
 import type { CallerContext } from "../../project/context.ts";
 import { followsTasks } from "../../project/project.ts";
+import type { Worker } from "../../project/roles.ts";
+import { isPool } from "../../project/roles.ts";
 import { isNonForwarding } from "../../protocol/fields.ts";
+import { isFrontName } from "../../protocol/names.ts";
+import { sentBy } from "../../protocol/routing.ts";
 import { cancellationLines } from "../../protocol/tasks/cancelled.ts";
 import { isStatedReturn } from "../../protocol/tasks/course.ts";
 import { ofKind, uncancelled } from "../../protocol/tasks/duties.ts";
 import { commandLine } from "../../protocol/tasks/next-steps.ts";
-import { finishOf } from "../../protocol/tasks/task.ts";
+import type { Task } from "../../protocol/tasks/task.ts";
+import { finishOf, isLegOf, lastWorkerOf } from "../../protocol/tasks/task.ts";
+import { waitingNames } from "../../store/mail/inbox.ts";
 import { CANCELLATION, isUnseen, markPath, markSeen } from "../../store/mail/marks.ts";
 import { gitHandoffsFrom, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
 import type { Work } from "../../store/mail/work.ts";
@@ -60,6 +66,29 @@ export function othersTaskProblem(naming: Naming): string | undefined {
   const where = task.legs.length > 0 && !finishOf(task) ? locate(project, tasks, [task]).get(task.id) : undefined;
   if (where?.state !== "working" || where.role === sender.name) return undefined;
   return `${where.role} is working on task ${quoted(task.name)}, so it is not yours to finish. To see what is, run: swarmforge claim`;
+}
+
+/** An agent is not told when its work is released, retried or given to a colleague. Sending it too would fork the task. */
+export function notHeldProblem(naming: Naming, worker: Worker, task: Task | undefined): string | undefined {
+  const { project, sender, tasks, duties } = naming;
+  const last = task?.legs.at(-1);
+  if (!task || !last || duties.some((duty) => duty.task.id === task.id)) return undefined;
+  const problem = (cause: string): string =>
+    `Task ${quoted(task.name)} is not yours to send: ${cause}. To see what is, run: swarmforge claim`;
+  const isRetried = waitingNames(sender).some((name) => isFrontName(name) && isLegOf(last, name, sender.name));
+  if (isRetried) return problem("it has been put back in the queue");
+  if (!isPool(sender)) return undefined;
+  const where = locate(project, tasks, [task]).get(task.id);
+  if (where?.role === sender.name && where.state !== "held")
+    return problem(where.worker ? `${where.worker} is working on it` : "it waits in the queue");
+  const leaving = gitHandoffsFrom(project, sender, [...offersNear(project, sender), ...heldFiles(project)]);
+  const onItsWay = leaving.findLast(({ handoff }) => tasks.of(handoff).some(({ id }) => id === task.id));
+  const by = onItsWay
+    ? sentBy(onItsWay.handoff)
+    : last.to === sender.name
+      ? undefined
+      : lastWorkerOf(task, sender.name);
+  return by === undefined || by === worker.name ? undefined : problem(`${by} has handed it on`);
 }
 
 /** An agent may still have the commands for a task that has left it. */

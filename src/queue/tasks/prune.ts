@@ -4,10 +4,8 @@ import { readFileSync } from "node:fs";
 import { relative } from "@std/path";
 import type { Context } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
-import type { Role } from "../../project/roles.ts";
 import { header } from "../../protocol/handoff.ts";
 import { idInName, isSubmitId, REASON_EXTENSION } from "../../protocol/names.ts";
-import { isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import type { Standing } from "../../protocol/tasks/state.ts";
 import { isDoneAndMerged } from "../../protocol/tasks/state.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
@@ -22,8 +20,8 @@ import { cardTextPath, readCardText, rejectMarkerPath } from "../../store/board.
 import { readDaemonReport } from "../../store/daemon-state.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { withQueue } from "../../store/locks.ts";
-import { keeperOf } from "../../store/mail/inbox.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
+import { pathsOf } from "../../store/mail/mail.ts";
 import { fingerprintOf, surveyMail } from "../../store/mail/survey.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { sleep } from "../../system/clock.ts";
@@ -31,7 +29,8 @@ import { unlessMissing } from "../../system/failure.ts";
 import { disk } from "../../system/fs/disk.ts";
 import { discard, removeDurably } from "../../system/fs/durable.ts";
 import { exists } from "../../system/fs/read.ts";
-import { coveredWorkers } from "../pool/away.ts";
+import { compareText } from "../../text/wording.ts";
+import { coveredWorkers, keptFor } from "../pool/away.ts";
 import { readStandings } from "./standings.ts";
 import { recordSteps } from "./steps.ts";
 
@@ -57,15 +56,18 @@ function lastTouched({ handoff, stats }: Mail): number {
 function familiesOf(project: Project, tasks: Tasks, before: number): Family[] {
   const families = new Map<string, Family>();
   const away = coveredWorkers(project, readDaemonReport(project.root).agents);
-  // Whenever it is back, the next finished work brings it all that it has missed.
-  const isForNobody = ({ name, place, handoff }: Mail, owner: Role | undefined): boolean =>
-    place.state === "new" &&
-    away.some((worker) => owner && keeperOf(owner, name) === worker) &&
-    isOnlyToMerge(handoff, project.pipeline);
+  // Whenever such a worker is back, the latest of its copies to merge brings it what it has missed.
+  const enqueuedAt = ({ handoff }: Mail): string => header(handoff, "enqueued_at") ?? "";
+  const overtaken = away.flatMap((worker) =>
+    keptFor(project, worker)
+      .toMerge.sort((a, b) => compareText(enqueuedAt(a), enqueuedAt(b)))
+      .slice(0, -1),
+  );
+  const spare = new Set(pathsOf(overtaken));
   surveyMail(
     project,
     {
-      mail(file, owner) {
+      mail(file) {
         const { path, name, place } = file;
         const id = file.handoff && header(file.handoff, "id");
         const key = isSubmitId(id)
@@ -76,7 +78,7 @@ function familiesOf(project: Project, tasks: Tasks, before: number): Family[] {
         family.files.push({ path, name, place });
         family.isKept ||=
           file.defect !== undefined ||
-          (place.isLive && !isForNobody(file, owner)) ||
+          (place.isLive && !spare.has(path)) ||
           place.state === "failed" ||
           lastTouched(file) > before;
         if (file.defect !== undefined) return;

@@ -3,7 +3,7 @@
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { isPool, poolName } from "../../project/roles.ts";
-import { priorityOf } from "../../protocol/fields.ts";
+import { isDashboardSender, priorityOf } from "../../protocol/fields.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
@@ -33,6 +33,7 @@ import { nameOf } from "../../system/fs/paths.ts";
 import { exists } from "../../system/fs/read.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
 import { damageOf, repairCopy } from "../deliver/repair-copy.ts";
+import { keptFor } from "../pool/away.ts";
 
 export interface Taking {
   project: Project;
@@ -78,6 +79,15 @@ export function nextMail(taking: Taking, mode: ReceiveMode, among: string[] = cl
     first = least && servable(taking, least);
     if (!first || mode === "batch") names = names.filter((name) => name !== least?.name);
   }
+  const behind = first && isPool(role) && isDashboardSender(header(first.handoff, "from") ?? "");
+  // A new task has no commit, and must start from all that is finished, such as a task that it has waited for.
+  const toMerge = behind ? keptFor(taking.project, taking.worker, (name) => among.includes(name)).toMerge : [];
+  if (toMerge.length > 0 && !toMerge.some(({ name }) => name === first?.name))
+    return nextMail(
+      taking,
+      mode,
+      toMerge.map(({ name }) => name),
+    );
   if (!first || mode === "task") return first ? [first] : [];
 
   const { name: firstName, handoff, place } = first;

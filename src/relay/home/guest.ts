@@ -68,7 +68,10 @@ export class Guest {
     const sendFrame = (frame: Uint8Array): Promise<void> => connection.sendFrame(SUBJECTS.down(this.name), frame);
     if (isBack) this.exchange.line = { run: status.run, sendFrame, report };
     if (isBack || uptime() - this.answeredAt > HEARTBEAT_MS / 2) report();
-    if (isNewRun) this.surroundings.log.write("machine", `${this.name} connected`);
+    if (isNewRun) {
+      this.side.refused.clear();
+      this.surroundings.log.write("machine", `${this.name} connected`);
+    }
     if (status.isLeaving) this.exchange.line = undefined;
     this.exchange.hear(status, isBack);
     if (isBack || this.asking().join() !== asked) this.surroundings.ring();
@@ -148,7 +151,8 @@ export class Guest {
       };
     for (const [file, reason] of this.side.refused) {
       const isWaiting = this.workers.some(({ role }) => exists(role.mailbox.file("inbox/new", file)));
-      const fix = `Leave it to another worker. Or raise that limit, or fetch its commit on ${name}; then: swarmforge stop && swarmforge daemon --detach`;
+      const fix =
+        "Leave it to another worker, or put that right. It is offered again when the machine reconnects, or the limit changes.";
       if (isWaiting) return { message: `${name} cannot take ${file}: ${oneLine(reason)}.`, fix };
       this.side.refused.delete(file);
     }
@@ -156,6 +160,7 @@ export class Guest {
   }
 
   private async sendSetup({ item, digest }: { item: ItemOf<"setup">; digest: string }): Promise<void> {
+    this.side.refused.clear();
     const start = this.exchange.link.setup ? undefined : startOf(this.surroundings.context(), this.workers);
     await this.exchange.change((link) => {
       link.setup = digest;

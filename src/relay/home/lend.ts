@@ -39,11 +39,13 @@ const tasksFor = ({ root }: Project, items: Mail[]): Tasks | undefined =>
 function newsOf(items: Mail[], tasks: Tasks | undefined): string[] {
   return items.flatMap(({ handoff }) => [
     ...(header(handoff, "rejected_at") ? [`rejected ${header(handoff, "rejected_at")}`] : []),
-    ...(tasks?.of(handoff).flatMap(({ id, cancelled }) => (cancelled ? `cancelled ${id}` : [])) ?? []),
+    ...(tasks
+      ?.of(handoff)
+      .flatMap(({ id, cancelled, unsent = [] }) => (cancelled ? `cancelled ${id} ${unsent.length}` : [])) ?? []),
   ]);
 }
 
-/** Whether it has been rejected or cancelled since it was last sent. */
+/** Whether it has been rejected or cancelled since it was last sent, or there are more commits to revert. */
 export function hasNews(project: Project, claim: Claim, work: Work): boolean {
   const items = itemsOf(work);
   return newsOf(items, tasksFor(project, items)).some((news) => !claim.news.includes(news));

@@ -9,12 +9,15 @@ import { composeHandoff, header, parseHandoff, renderHandoff } from "../../proto
 import type { HeaderValues } from "../../protocol/headers.ts";
 import { nameFromHeaders, REASON_EXTENSION, submitId } from "../../protocol/names.ts";
 import { isOnlyToMerge } from "../../protocol/tasks/course.ts";
+import type { Stretch } from "../../protocol/tasks/task.ts";
+import { stretchOf, withUnsent } from "../../protocol/tasks/task.ts";
 import { instant } from "../../protocol/time.ts";
 import { returnToNew } from "../../queue/admin/release.ts";
 import { needsApproval } from "../../queue/approval/rule.ts";
 import { liveDuplicates } from "../../queue/send/duplicates.ts";
 import { numbered } from "../../queue/send/outgoing.ts";
 import { planEnding } from "../../queue/tasks/ending.ts";
+import { putting } from "../../queue/tasks/steps.ts";
 import { planCompletion, planPartialCompletion } from "../../queue/work/complete-work.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import type { Link } from "../../store/links.ts";
@@ -24,6 +27,7 @@ import type { Mail } from "../../store/mail/mail.ts";
 import { pathsOf } from "../../store/mail/mail.ts";
 import { markPath } from "../../store/mail/marks.ts";
 import type { Numbering } from "../../store/mail/sequence.ts";
+import type { Work } from "../../store/mail/work.ts";
 import { itemsOf } from "../../store/mail/work.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { quoted } from "../../text/wording.ts";
@@ -62,11 +66,24 @@ export function takeMailFrom(
   );
   const steps = files.map(({ path, text }): Step => ({ do: "offer", path, text }));
   if (work && commit) steps.push({ do: "write", path: markPath(work, "onward"), text: files[0]?.name ?? "" });
+  if (work) steps.push(...lateCommitSteps(project, work, stretchOf(first)));
   const task_base_commit = header(first, "task_base_commit");
   // If this is rejected, the work is done again from the same base.
   if (work && task_base_commit && needsApproval(first, project))
     steps.push({ do: "stamp", paths: pathsOf(items), set: { task_base_commit } });
   return { steps, event: "received" };
+}
+
+/** Commits that were made for a task before its machine heard of the cancellation. Their worker is told of them too. */
+function lateCommitSteps({ root }: Project, work: Work, stretch: Stretch | undefined): Step[] {
+  const tasks = stretch && readTasks(root);
+  const own = itemsOf(work).flatMap(({ handoff }) => tasks?.of(handoff) ?? []);
+  const late = own.filter((task) => task.cancelled && !task.unsent?.some(({ commit }) => commit === stretch?.commit));
+  if (late.length === 0) return [];
+  return [
+    ...putting(late.map((task) => withUnsent(task, stretch))),
+    { do: "write", path: markPath(work, "unseen"), text: "" },
+  ];
 }
 
 /** With the home's number and time, so that ids stay unique and no other clock orders the mail. */
@@ -124,13 +141,13 @@ export function takeCompletion(project: Project, link: Link, worker: Worker, ite
   const items = itemsOf(work);
   const part = item.files && items.filter(({ name }) => item.files?.includes(name));
   if (part && part.length < items.length) return planPartialCompletion(part).steps;
-  if (claim.edition !== item.edition || hasNews(project, claim, work)) return [];
+  const stint = item.stint && { ...item.stint, by: worker.name };
+  if (claim.edition !== item.edition || hasNews(project, claim, work)) return lateCommitSteps(project, work, stint);
   endClaim(link, claim);
   if (item.isLost) {
     returnToNew(project, worker, [work]);
     return [];
   }
-  const stint = item.stint && { ...item.stint, by: worker.name };
   const ending = planEnding(project, worker, work, { stint, merged: new Map() });
   return [...planCompletion(work).steps, ...(ending.needs ? [] : ending.steps)];
 }

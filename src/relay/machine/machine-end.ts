@@ -50,7 +50,10 @@ export class MachineEnd implements RelayEnd {
       throw new Error("this machine has not finished joining. Run swarmforge join again");
     rmSync(statePath(root, "packs"), { recursive: true, force: true });
     const side = new MachineSide(surroundings);
-    this.exchange = new Exchange({ folder: root, env, signal }, HOME, link, side, surroundings.ring);
+    this.exchange = new Exchange({ folder: root, env, signal }, HOME, link, side, () => {
+      surroundings.wake();
+      surroundings.ring();
+    });
     this.uplink = new Uplink(token, this.exchange, () => this.describe(), surroundings.ring);
     this.uplink.lastHeard = readDaemonReport(root).relay?.peers[HOME]?.heardAt;
   }

@@ -2,6 +2,7 @@
 
 import { statePath } from "../../project/layout.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
+import { isPool } from "../../project/roles.ts";
 import { flag } from "../../protocol/tasks/task.ts";
 import type { Obstacle } from "../../protocol/wake.ts";
 import { CLAIM_GRACE_MS, isAbsence } from "../../protocol/wake.ts";
@@ -57,6 +58,7 @@ function missingAgent(own: WorkerState): OwnStall | undefined {
   }
   if (!isAbsence(obstacle) && (agent?.state !== "gone" || obstacle !== undefined)) return undefined;
   const cause = obstacle ?? agent?.obstacle;
+  const releasing = `\nOr give its work to another: swarmforge release --role ${name}`;
   const byHand =
     cause?.code === "other-project"
       ? "Give each project its own server: swarmforge init --tmux-socket PATH"
@@ -66,7 +68,7 @@ function missingAgent(own: WorkerState): OwnStall | undefined {
   return {
     code: "agent-missing",
     message: `${name} has no agent: ${cause?.text}.`,
-    fix: launch ? fix : byHand,
+    fix: (launch ? fix : byHand) + (own.facts.hasWork && isPool(own.worker.role) ? releasing : ""),
     idle: isUnneeded(own),
   };
 }

@@ -6,7 +6,7 @@ import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
-import { isPool } from "../../project/roles.ts";
+import { isPool, isRootWorker } from "../../project/roles.ts";
 import { header } from "../../protocol/handoff.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { Obstacle, WorkFacts } from "../../protocol/wake.ts";
@@ -117,6 +117,12 @@ function claimableIn(role: Role, names: string[]): (worker: Worker) => Claimable
   };
 }
 
+/** Its colleagues cover for a worker that is away, but only the one in the root can merge finished work there. */
+function indispensable(worker: Worker, waiting: string[]): Claimable {
+  const names = isRootWorker(worker) ? waiting.filter((name) => keeperOf(worker.role, name) === worker) : [];
+  return { names, oldest: oldestWaiting(worker.role, names) };
+}
+
 function workerState(
   project: Project,
   worker: Worker,
@@ -158,7 +164,7 @@ export function liveStateOf(project: Project, daemon: DaemonInfo, report: Daemon
         project,
         worker,
         report.agents[worker.name],
-        covered.includes(worker) ? { names: [] } : claimableBy(worker),
+        covered.includes(worker) ? indispensable(worker, names) : claimableBy(worker),
         unreadable,
       ),
     );

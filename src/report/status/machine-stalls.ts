@@ -60,7 +60,7 @@ function linkStall({ now, workers, daemon }: LiveState, machine: MachineState): 
   return { code: "machine-silent", path, message: `${name} ${heard}.`, fix, idle };
 }
 
-function toldBy({ project }: LiveState, { name, path, stalls }: MachineState): Stall[] {
+function toldBy({ project, workers }: LiveState, { name, path, stalls }: MachineState): Stall[] {
   return stalls.map(({ code, worker: named, message, fix, idle, passing }) => {
     const worker = findNamed(project.workers, named);
     return {
@@ -68,8 +68,11 @@ function toldBy({ project }: LiveState, { name, path, stalls }: MachineState): S
       ...(worker && whose(worker)),
       path: worker?.mailbox.top ?? path,
       message: `On ${name}: ${oneLine(message)}`,
-      fix: `On ${name}:\n${inert(fix)}`,
-      idle,
+      fix: `On ${name}: ${inert(fix)}`,
+      // It does not know of the mail that waits here.
+      idle:
+        idle &&
+        !workers.some((own) => own.waiting > 0 && own.worker.machine === name && own.worker === (worker ?? own.worker)),
       passing,
     };
   });
