@@ -42,6 +42,10 @@ export class DaemonLog {
     this.standing.delete(subject);
   }
 
+  get isUntroubled(): boolean {
+    return this.standing.size === 0;
+  }
+
   troubles(): Record<string, string> {
     return Object.fromEntries(this.standing);
   }

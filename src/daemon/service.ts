@@ -3,7 +3,9 @@ import { errorMessage } from "../system/failure.ts";
 import type { FolderWatch } from "../system/fs/watch.ts";
 import type { DaemonLog } from "./log.ts";
 
-const RESCAN_MS = 1000;
+const TICK_MS = 1000;
+/** How late a service that is at rest learns of a change whose event was lost. */
+const REST_MS = 5000;
 
 /** One of the daemon's jobs. Each takes its turns alone, so a slow one holds up no other. */
 export interface Service {
@@ -14,7 +16,9 @@ export interface Service {
   /** The folders in which a change rings its bell. */
   watched?(): string[];
   turn(): void | Promise<void>;
-  /** When it wants a turn, on the `uptime` clock, if that cannot wait for the next rescan. */
+  /** Whether a turn would find nothing to do, unless its bell has rung. */
+  isAtRest?(): boolean;
+  /** When it wants a turn, on the `uptime` clock, if that cannot wait for the next second. */
   dueAt?(): number | undefined;
   /** Lets what it has begun come to its end. */
   finish?(): Promise<void>;
@@ -24,19 +28,26 @@ export interface Service {
 export async function serve(service: Service, log: DaemonLog, stop: AbortSignal): Promise<void> {
   const { bell, name } = service;
   stop.addEventListener("abort", bell.ring);
-  for (let rescanAt = 0; !stop.aborted; ) {
+  let [tickAt, armedAt, wasRung, hasFailed] = [0, Number.NEGATIVE_INFINITY, true, false];
+  while (!stop.aborted) {
+    const isTick = uptime() >= tickAt;
+    // On the whole second, so that an idle daemon wakes once for all its services.
+    if (isTick) tickAt = (Math.floor(uptime() / TICK_MS) + 1) * TICK_MS;
+    // A folder that has been replaced rings for the last time as it goes.
+    if (wasRung) armedAt = Number.NEGATIVE_INFINITY;
     try {
-      if (uptime() >= rescanAt) {
-        // On the whole second, so that an idle daemon wakes once for all its services.
-        rescanAt = (Math.floor(uptime() / RESCAN_MS) + 1) * RESCAN_MS;
-        if (service.watched) bell.arm(service.watched());
+      if (hasFailed || uptime() - armedAt >= REST_MS || !service.isAtRest?.() || bell.isBlind()) {
+        if (isTick) armedAt = uptime();
+        if (isTick && service.watched) bell.arm(service.watched());
+        await service.turn();
+        log.resolved(name);
       }
-      await service.turn();
-      log.resolved(name);
+      hasFailed = false;
     } catch (error) {
       log.trouble("error", name, errorMessage(error));
+      hasFailed = true;
     }
-    await bell.changed(Math.max(Math.min(rescanAt, service.dueAt?.() ?? rescanAt) - uptime(), 0) + 1);
+    wasRung = await bell.changed(Math.max(Math.min(tickAt, service.dueAt?.() ?? tickAt) - uptime(), 0) + 1);
   }
   bell.close();
   await service.finish?.();

@@ -44,7 +44,7 @@ export class Connection {
     const nats = await connect({
       ...{ servers: address, tls, user: machine, pass: key, inboxPrefix: SUBJECTS.inbox(machine) },
       ...{ reconnect: false, ignoreClusterUpdates: true, noAsyncTraces: true },
-      ...{ timeout: HEARTBEAT_MS, pingInterval: HEARTBEAT_MS },
+      ...{ timeout: HEARTBEAT_MS },
     }).catch((error) => {
       throw connectionFailure(access, error);
     });
@@ -74,6 +74,9 @@ export class Connection {
   async takeFrames(consumer: string, take: (subject: string, frame: Uint8Array) => void): Promise<void> {
     const messages = await (await this.stream.consumers.get(STREAM, consumer)).consume({
       max_messages: 32,
+      // Each renewal and each sign of life costs the hub, and our own heartbeat finds a break sooner.
+      expires: 300_000,
+      idle_heartbeat: 30_000,
       abort_on_missing_resource: true,
       callback: (message) => {
         message.ack();

@@ -14,10 +14,11 @@ export interface Surroundings {
   wake(): void;
 }
 
-/** The home's end, or another machine's. It has a turn each second, and when one of the `watched` folders changes. */
+/** The home's end, or another machine's. It has its turns as the daemon's services do. */
 export interface RelayEnd {
   watched(): string[];
   turn(): Promise<void>;
+  isAtRest?(): boolean;
   dueAt(): number | undefined;
   report(): RelayReport;
   finish(): Promise<void>;

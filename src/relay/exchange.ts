@@ -84,6 +84,10 @@ export class Exchange<Out, In> {
     return { received, arriving: this.inbound.progress, has: this.has ?? (isNew ? shared : undefined) };
   }
 
+  get isIdle(): boolean {
+    return this.link.pending.length === 0 && !this.inbound.whole;
+  }
+
   get trouble(): string | undefined {
     return [...this.failures.values()].map(errorMessage)[0];
   }

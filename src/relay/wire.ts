@@ -22,9 +22,9 @@ export const SUBJECTS = {
   inbox: (machine: string): string => `_INBOX_${machine}`,
 };
 
-export const HEARTBEAT_MS = 5000;
+export const HEARTBEAT_MS = 10_000;
 /** A peer that has missed two heartbeats is sent nothing more. */
-export const SILENCE_MS = 12_000;
+export const SILENCE_MS = 22_000;
 /** An item without its commits. The largest handoff fits, however it is escaped. */
 export const ENVELOPE_LIMIT = 64 * MIB;
 

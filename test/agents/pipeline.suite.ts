@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { joined, makeHome } from "../support/machines.ts";
 import { git } from "../support/program.ts";
 import { edit, read, write } from "../support/scratch.ts";
 import { headersOf } from "../support/swarm.ts";
@@ -100,6 +101,23 @@ for (const [index, first] of (CHOSEN.length > 1 ? CHOSEN : []).entries()) {
 }
 
 for (const cli of CHOSEN) {
+  test(`${cli.name}, up: an agent on another machine takes its part of a task`, async () => {
+    const [gpu, home] = [new LiveSwarm(cli, "up"), await makeHome(ROLES, { config: { wake: {} } })];
+    home.ok("init", "--agent", cli.name);
+    joined(home.invite("gpu", "coder"), gpu.root);
+    await gpu.call("up");
+    const coder = gpu.agent(cli, "coder");
+    await gpu.waitFor(coder, () => home.stateOf("coder") === "idle" || Bun.sleep(200), "the home to show it idle");
+    const commit = home.commit("planner");
+    home.send("planner", "coder", "login");
+    const isOver = () => home.files("coder", "inbox/completed").length * home.files("reviewer", "inbox/new").length > 0;
+    await gpu.waitFor(coder, isOver, "coder to hand on and complete", 120_000);
+    const sent = headersOf(home.files("reviewer", "inbox/new")[0]).commit;
+    expect(git(home.root, "log", "--format=%s", `${commit}..${sent}`)).toBe("login-for-coder");
+    await gpu.call("down");
+    expect(processesOf(gpu.rig.home)).toEqual([]);
+  }, 400_000);
+
   test.each(["july", "september"])(
     `${cli.name}, up: a task passes through a %s project of upstream's`,
     async (generation) => {

@@ -1,6 +1,7 @@
 // Other machines, on loopback.
 
 import { randomBytes } from "node:crypto";
+import { HEARTBEAT_MS } from "../../src/relay/wire.ts";
 import { readLink } from "../../src/store/links.ts";
 import { hubPidOf, joined, makeHome, Pretender, withMachine } from "../support/machines.ts";
 import { BINARY } from "../support/program.ts";
@@ -58,14 +59,16 @@ async function idleHome(count) {
   for (const [index, name] of home.ok("completions", "workers").out.trim().split("\n").slice(1).entries()) {
     const workers = [{ name, state: "idle", isAway: false, wantsWork: true }];
     const machine = await Pretender.connect(home.invite(`m${index}`, name), { workers });
-    const beat = setInterval(() => machine.report(), 5000);
+    const beat = setInterval(() => machine.report(), HEARTBEAT_MS);
     onCleanUp(() => clearInterval(beat));
   }
   await Bun.sleep(5000);
   const pids = [home.running.pid, hubPidOf(home.running.pid)];
   const before = pids.map(usageOf);
   await Bun.sleep(30_000);
-  const heard = home.status().machines.filter(({ last_heard }) => Date.now() - Date.parse(last_heard) < 7000);
+  const heard = home
+    .status()
+    .machines.filter(({ last_heard }) => Date.now() - Date.parse(last_heard) < 1.5 * HEARTBEAT_MS);
   if (heard.length < count) throw new Error(`Only ${heard.length} machines were heard.`);
   return pids
     .map(usageOf)

@@ -42,6 +42,7 @@ export class Courier implements Service {
   /** Files that are not still, or met a passing fault: when to look at each again. */
   private readonly deferred = new Map<string, { until: number; isFault: boolean }>();
   private holdsDueAt: number | undefined;
+  private scanned: Project | undefined;
 
   constructor(
     private readonly context: () => Context,
@@ -56,6 +57,12 @@ export class Courier implements Service {
 
   turn(): Promise<void> {
     return this.drain(() => true);
+  }
+
+  isAtRest(): boolean {
+    const { project } = this.context();
+    const isClear = this.deferred.size === 0 && this.holdsDueAt === undefined && this.log.isUntroubled;
+    return isClear && project === this.scanned && unfinishedEntries(project.root).length === 0;
   }
 
   /** Delivers all that is ready and `wanted`, until none is left or the daemon stops. */
@@ -119,7 +126,7 @@ export class Courier implements Service {
     const { offers, folders, unreadable } = scanOutboxes(project.mailboxes);
     for (const folder of this.folders) if (!unreadable.some(({ path }) => path === folder)) this.log.resolved(folder);
     for (const { path, reason } of unreadable) this.log.trouble("error", path, reason);
-    this.folders = folders;
+    [this.folders, this.scanned] = [folders, project];
 
     const present = new Set(offers.map(({ path }) => path));
     for (const path of this.deferred.keys()) if (!present.has(path)) this.settle(path);

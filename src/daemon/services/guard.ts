@@ -8,6 +8,8 @@ import { FolderWatch } from "../../system/fs/watch.ts";
 import type { Service } from "../service.ts";
 
 const EVERY_MS = 10_000;
+/** So that an idle daemon costs the same, however many there are. */
+const EACH_WORKER_MS = 1000;
 
 /** Keeps up what protects a project's files, also in worktrees that upstream's launcher makes and trees of older versions. */
 export class Guard implements Service {
@@ -32,6 +34,6 @@ export class Guard implements Service {
         project.workers.map(({ worktree }) => worktree),
         env,
       );
-    this.checkAt = uptime() + EVERY_MS;
+    this.checkAt = uptime() + Math.max(EVERY_MS, project.workers.length * EACH_WORKER_MS);
   }
 }

@@ -46,6 +46,10 @@ export class Relay implements Service {
     this.bell.ring();
   }
 
+  isAtRest(): boolean {
+    return this.end?.isAtRest?.() ?? false;
+  }
+
   dueAt(): number | undefined {
     return this.end?.dueAt();
   }

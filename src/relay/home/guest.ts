@@ -27,6 +27,8 @@ const PROBE_MS = 1000;
 export class Guest {
   readonly exchange: Exchange<FromHome, FromMachine>;
   workers: Worker[] = [];
+  /** A worker has asked, and mail waits that it may take. */
+  isKeptWaiting = false;
   private readonly side: HomeSide;
   /** The latest from the one connection that counts. */
   private status: MachineStatus | undefined;
@@ -59,7 +61,7 @@ export class Guest {
     const refusal = this.refusalOf(hello.version, status, fault, hasRival);
     if (!status || refusal) return refusal && this.turnAway(connection, hello.run, refusal);
 
-    const [isBack, asked] = [isNewRun || !this.exchange.line, this.asking().join()];
+    const [isBack, before] = [isNewRun || !this.exchange.line, JSON.stringify(this.status?.workers)];
     [this.status, this.heardAt, this.lastHeard] = [status, uptime(), Date.now()];
     const report = (): void => {
       this.answeredAt = uptime();
@@ -74,7 +76,7 @@ export class Guest {
     }
     if (status.isLeaving) this.exchange.line = undefined;
     this.exchange.hear(status, isBack);
-    if (isBack || this.asking().join() !== asked) this.surroundings.ring();
+    if (isBack || status.isLeaving || JSON.stringify(status.workers) !== before) this.surroundings.ring();
   }
 
   /** With a new run of the hub, every connection is new. */
@@ -99,6 +101,7 @@ export class Guest {
           ? claimableNames(worker, list(worker.role)).filter((name) => !this.side.refused.has(name))
           : [];
     const hasOffer = exchange.link.pending.length === 0 && this.workers.some((own) => offered(waiting)(own).length > 0);
+    this.isKeptWaiting = hasOffer;
     // Nothing can go before the first setup.
     if (!exchange.link.setup || (!hasOffer && !isOutOfDate(exchange.link, this.workers))) return false;
     await exchange.change((link) => {

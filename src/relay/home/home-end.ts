@@ -68,6 +68,12 @@ export class HomeEnd implements RelayEnd {
     for (const error of errors) if (errorCode(error) !== "link-ended") throw error;
   }
 
+  isAtRest(): boolean {
+    const isAsSeen = this.hub?.isUp === true && this.seen?.project === this.surroundings.context().project;
+    // An end to a hold changes none of the watched folders.
+    return isAsSeen && this.guests.values().every(({ exchange, isKeptWaiting }) => exchange.isIdle && !isKeptWaiting);
+  }
+
   dueAt(): number | undefined {
     return this.seen?.plan.settings?.isOn && !this.hub ? this.startAt : undefined;
   }

@@ -41,7 +41,6 @@ function configText(listen: string, keys: Map<string, string>): string {
   const config = {
     listen,
     max_payload: 2 * FRAME_BYTES,
-    ping_interval: "5s",
     tls: { cert_file: CERTIFICATE_FILE, key_file: TLS_KEY_FILE, timeout: 10 },
     authorization: { users, timeout: 10 },
     jetstream: { store_dir: "store", max_memory_store: 2 * STREAM_BYTES },

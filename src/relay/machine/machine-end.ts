@@ -26,11 +26,13 @@ import type { RelayEnd, Surroundings } from "../end.ts";
 import { Exchange } from "../exchange.ts";
 import { inviteOf, parseToken, tokenPath } from "../token.ts";
 import type { FromHome, FromMachine } from "../wire.ts";
-import { HEARTBEAT_MS, SHARED_STALLS } from "../wire.ts";
+import { SHARED_STALLS } from "../wire.ts";
 import { collect, hasResults } from "./collect.ts";
 import { MachineSide } from "./machine-side.ts";
 import type { Description } from "./uplink.ts";
 import { remedyFor, Uplink } from "./uplink.ts";
+
+const STALLS_EVERY_MS = 3000;
 
 export class MachineEnd implements RelayEnd {
   private readonly exchange: Exchange<FromMachine, FromHome>;
@@ -73,7 +75,7 @@ export class MachineEnd implements RelayEnd {
     if (hasResults(project, exchange.link) || unfinishedEntries(project.root).length > 0)
       await exchange.change((link) => collect(surroundings.context().project, link, this.stillness));
     if (uptime() >= this.stallsAt) {
-      [this.stalls, this.stallsAt] = [this.ownStalls(project), uptime() + HEARTBEAT_MS];
+      [this.stalls, this.stallsAt] = [this.ownStalls(project), uptime() + STALLS_EVERY_MS];
       this.stillness.forgetAllBut(exists);
     }
     const { told } = this;

@@ -1,10 +1,12 @@
 import { type FSWatcher, watch } from "node:fs";
 import { bestEffort } from "../failure.ts";
-import { statOf } from "./read.ts";
+import { exists, statOf } from "./read.ts";
 
 /** A bell that changes in some folders ring. Events are hints: wait with a timeout, then look for yourself. */
 export class FolderWatch {
   private readonly watchers = new Map<string, { identity: string; watcher: FSWatcher }>();
+  /** Those that were missing, or could not be watched. */
+  private unwatched: string[] = [];
   private rung = false;
   private wake: (() => void) | undefined;
 
@@ -31,8 +33,18 @@ export class FolderWatch {
           if (!name || this.matters(name)) this.ring();
         }),
       );
-      if (watcher) this.watchers.set(folder, { identity, watcher: watcher.on("error", () => this.drop(folder)) });
+      watcher?.on("error", () => {
+        this.drop(folder);
+        this.unwatched.push(folder);
+      });
+      if (watcher) this.watchers.set(folder, { identity, watcher });
     }
+    this.unwatched = folders.filter((folder) => !this.watchers.has(folder));
+  }
+
+  /** Whether some folder is there, and a change in it would ring nothing. */
+  isBlind(): boolean {
+    return this.unwatched.some(exists);
   }
 
   readonly ring = (): void => {
@@ -40,8 +52,8 @@ export class FolderWatch {
     this.wake?.();
   };
 
-  /** Returns when the bell has rung since the last call, or after `timeoutMs`. */
-  async changed(timeoutMs: number): Promise<void> {
+  /** Gives true when the bell has rung since the last call, or false after `timeoutMs`. */
+  async changed(timeoutMs: number): Promise<boolean> {
     if (!this.rung) {
       let timer: ReturnType<typeof setTimeout> | undefined;
       await new Promise<void>((resolve) => {
@@ -50,7 +62,14 @@ export class FolderWatch {
       });
       clearTimeout(timer);
     }
+    return this.hasRung();
+  }
+
+  /** Since it was last asked. */
+  hasRung(): boolean {
+    const { rung } = this;
     this.rung = false;
+    return rung;
   }
 
   close(): void {
