@@ -8,6 +8,7 @@ export const CATALOG: Catalog = {
   submit: { group: "agents", summary: "Hand on a commit, or send a note", load: () => import("./commands/submit.ts") },
   return: { group: "agents", summary: "Send the current task back to be mended", load: () => import("./commands/return.ts") },
   complete: { group: "agents", summary: "Finish the current work", load: () => import("./commands/complete.ts") },
+  mcp: { group: "agents", summary: "Serve those commands as MCP tools, on standard input and output", load: () => import("./commands/mcp.ts") },
   init: { group: "operator", summary: "Make the roles' conf, prompts, worktrees and mailboxes", isOperators: true, load: () => import("./commands/init.ts") },
   up: { group: "operator", summary: "Start the agents and the daemon", isOperators: true, load: () => import("./commands/up.ts") },
   task: { group: "operator", summary: "Give the swarm a task", isOperators: true, isHomes: true, load: () => import("./commands/task.ts") },

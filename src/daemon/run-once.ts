@@ -56,7 +56,7 @@ export async function runOnce(context: Context, echo: Echo | undefined): Promise
     await reassigner.turn();
     waker.turn();
   }
-  await Promise.all([waker.finish(), archiver.finish()]);
+  await Promise.all([waker.finish(), archiver.finish(), courier.finish()]);
   log.flush();
   const troubles = log.troubles();
   const lockTrouble = troubles[statePath(project.root, "locks")];

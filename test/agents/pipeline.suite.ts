@@ -113,7 +113,7 @@ for (const cli of CHOSEN) {
     const isOver = () => home.files("coder", "inbox/completed").length * home.files("reviewer", "inbox/new").length > 0;
     await gpu.waitFor(coder, isOver, "coder to hand on and complete", 120_000);
     const sent = headersOf(home.files("reviewer", "inbox/new")[0]).commit;
-    expect(git(home.root, "log", "--format=%s", `${commit}..${sent}`)).toBe("login-for-coder");
+    expect(git(home.root, "log", "--format=%s", `${commit}..${sent}`)).toBe("login-for-reviewer");
     await gpu.call("down");
     expect(processesOf(gpu.rig.home)).toEqual([]);
   }, 400_000);

@@ -1,5 +1,4 @@
 import { rmSync, watch } from "node:fs";
-import { addHistory } from "../support/history.ts";
 import { launchable } from "../support/launched.ts";
 import { BINARY, CHECKOUT, ENV, exec, succeeded } from "../support/program.ts";
 import { scratchFolder, until, write } from "../support/scratch.ts";
@@ -53,17 +52,6 @@ function smallCommands() {
     for (const command of ["claim", "complete"]) run(reviewer, command);
     return times;
   });
-}
-
-function deepQueue() {
-  const swarm = makeSwarm(ROLES);
-  const reviewer = swarm.worktree("reviewer");
-  addHistory(swarm, { from: "coder", to: "reviewer", count: 10_000, folder: "new" });
-  return measure(
-    reviewer,
-    40,
-    () => [{ "claim with 10,000 waiting": run(reviewer, "claim") }, run(reviewer, "release")][0],
-  );
 }
 
 /** From the start of a submit until `event` happens. */
@@ -147,14 +135,27 @@ async function idleUsage(pid) {
   return `over ${seconds} s, ${((after.cpuMs - before.cpuMs) / seconds / 10).toFixed(3)}% CPU, ${figure(after.megabytes)} MB resident.`;
 }
 
-async function idleDaemon(roles) {
+async function idleDaemon(roles, held = 0) {
   const swarm = makeSwarm(Array.from({ length: roles }, (_, n) => `role${n}`));
-  return `Idle daemon, ${roles} roles: ${await idleUsage((await swarm.daemon()).pid)}`;
+  for (let n = 0; n < held; n++)
+    write(
+      swarm.folder("role0", `pending_approval/${n}.handoff`),
+      `from: role0\nto: role1\ntype: git_handoff\ntask: t${n}\n\n`,
+    );
+  return `Idle daemon, ${roles} roles and ${held} held: ${await idleUsage((await swarm.daemon()).pid)}`;
+}
+
+async function idleWithAgents(workers) {
+  const swarm = withStandIn(makeSwarm(["lead", `coder:${workers - 1}`]), ["sh", "-c", 'printf "> "; exec cat']);
+  swarm.ok("init", "--agent", "stand-in");
+  const { daemon, workers: started } = swarm.ok("up", "--json").json;
+  if (!started.every(({ state }) => state === "idle")) throw new Error("Not every agent is idle.");
+  return () => idleUsage(daemon).then((usage) => `Idle daemon, ${workers} workers with agents: ${usage}`);
 }
 
 export async function targets() {
   const drained = await drain();
-  const results = { ...(await smallCommands()), ...(await deepQueue()), ...(await latencies()), ...drained.results };
+  const results = { ...(await smallCommands()), ...(await latencies()), ...drained.results };
   const { ms, g } = results.claim;
   printTable(
     "Targets",
@@ -177,11 +178,12 @@ async function launched() {
     down: time("down"),
   }));
   const [up, again, down] = Object.values(results).map(({ ms }) => ms.toFixed(0));
-  const { daemon } = swarm.ok("up", "--json").json;
-  return `With 3 agents: up ${up} ms, up again ${again} ms, down ${down} ms. Idle daemon: ${await idleUsage(daemon)}`;
+  return `With 3 agents: up ${up} ms, up again ${again} ms, down ${down} ms.`;
 }
 
 export async function idle() {
-  console.log(`\n${(await Promise.all([3, 64].map(idleDaemon))).join("\n")}`);
-  if (!NO_TMUX) console.log(await launched());
+  if (!NO_TMUX) console.log(`\n${await launched()}`);
+  const withAgents = NO_TMUX ? [] : [await idleWithAgents(3), await idleWithAgents(64)];
+  const lines = [idleDaemon(3), idleDaemon(64), idleDaemon(3, 10_000), ...withAgents.map((watch) => watch())];
+  console.log((await Promise.all(lines)).join("\n"));
 }

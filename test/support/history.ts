@@ -7,7 +7,10 @@ import { instant } from "../../src/protocol/time.ts";
 import { git } from "./program.ts";
 
 /** Adds `count` handoffs from one role to another: each an original in `sent/` and a copy in `folder`. */
-export function addHistory(swarm, { from, to, count, folder = "completed", batchSize = 1, priority = "60", timesOf }) {
+export function addHistory(
+  swarm,
+  { from, to, count, folder = "completed", batchSize = 1, priority = "60", timesOf, isNote },
+) {
   const commit = git(swarm.root, "rev-parse", "--short=10", "HEAD");
   const [sent, inbox] = [swarm.folder(from, "sent"), swarm.folder(to, `inbox/${folder}`)];
   const start = Date.now() - (count + 60) * 1000;
@@ -21,13 +24,13 @@ export function addHistory(swarm, { from, to, count, folder = "completed", batch
       from,
       to,
       priority,
-      type: "git_handoff",
-      role: from,
-      task: `task-${n}`,
-      commit,
+      ...(isNote ? { type: "note", message: "hello" } : { type: "git_handoff", role: from, task: `task-${n}`, commit }),
       created_at: instant(created),
     };
-    const [name, body] = [submitName(priority, id, [to]), gitBody(from, commit, false, false)];
+    const [name, body] = [
+      submitName(priority, id, [to]),
+      isNote ? noteBody("hello") : gitBody(from, commit, false, false),
+    ];
     writeFileSync(`${sent}/${name}`, composeHandoff(values, body));
     Object.assign(values, { recipient: to, enqueued_at: instant(enqueued) });
     if (folder === "completed")

@@ -6,7 +6,7 @@ import { read } from "../support/scratch.ts";
 
 const SOURCE = `${CHECKOUT}/src`;
 const LAYERS =
-  "main.ts cli daemon relay launch doctor report install app agents queue store project protocol system text".split(
+  "main.ts cli mcp daemon relay launch doctor report install app agents queue store project protocol system text".split(
     " ",
   );
 const FILES = readdirSync(SOURCE, { recursive: true }).filter(

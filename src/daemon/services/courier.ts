@@ -16,6 +16,7 @@ import { exists } from "../../system/fs/read.ts";
 import { Stillness } from "../../system/fs/stillness.ts";
 import { FolderWatch } from "../../system/fs/watch.ts";
 import { compareText } from "../../text/wording.ts";
+import { HoldWatch } from "../hold-watch.ts";
 import type { DaemonLog } from "../log.ts";
 import type { Service } from "../service.ts";
 
@@ -43,6 +44,7 @@ export class Courier implements Service {
   private readonly deferred = new Map<string, { until: number; isFault: boolean }>();
   private holdsDueAt: number | undefined;
   private scanned: Project | undefined;
+  private readonly holds = new HoldWatch(this.bell.ring);
 
   constructor(
     private readonly context: () => Context,
@@ -110,11 +112,21 @@ export class Courier implements Service {
         unfinishedEntries(root).length > 0 ? await withQueue(root, () => recover(root), this.lockWait) : [];
       if (stuck) throw new Error(`has an entry that cannot be finished: ${stuck.reason}`);
     });
-    const holds = await this.guarded(statePath(root, "held"), () =>
-      sendEditedApprovals(project, this.stillness, this.lockWait),
-    );
+    const holds = await this.guarded(statePath(root, "held"), async () => {
+      const files = this.holds.take(project);
+      const outcome = await sendEditedApprovals(project, files, this.stillness, this.lockWait).catch((error) => {
+        this.holds.keep(files);
+        throw error;
+      });
+      this.holds.keep(outcome.unsettled);
+      return outcome;
+    });
     for (const path of holds?.sent ?? []) this.log.write("approved", path);
     this.holdsDueAt = holds?.waitMs === undefined ? undefined : uptime() + holds.waitMs;
+  }
+
+  async finish(): Promise<void> {
+    this.holds.close();
   }
 
   private get lockWait(): LockWait {

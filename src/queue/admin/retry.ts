@@ -1,12 +1,14 @@
 import type { Project } from "../../project/project.ts";
 import { withoutPrefixes } from "../../protocol/names.ts";
 import { routeOf } from "../../protocol/routing.ts";
-import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import { filesMatching, taskOf } from "../../store/mail/lookup.ts";
-import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
-import { readMail } from "../../store/mail/mail.ts";
+import type { BrokenMail, Mail, MailFile } from "../../store/mail/mail.ts";
+import { pathsOf, readMail } from "../../store/mail/mail.ts";
 import { failedFiles, reasonPaths } from "../../store/mail/set-aside.ts";
+import { disk } from "../../system/fs/disk.ts";
+import { move, syncFoldersOf } from "../../system/fs/durable.ts";
+import { lstatIfAny } from "../../system/fs/read.ts";
 
 export interface Retried {
   /** Their paths in the outboxes. */
@@ -26,6 +28,7 @@ export function lastingFaultOf(project: Project, mail: Mail | BrokenMail): strin
 export function retryFailed(project: Project, query: string | undefined): Retried {
   const chosen = query === undefined ? failedFiles(project) : filesMatching(query, failedFiles(project));
   const result: Retried = { retried: [], hopeless: [], task: query === undefined ? undefined : taskOf(chosen) };
+  const moved: MailFile[] = [];
   for (const file of chosen) {
     const { path, name, place } = file;
     const mail = readMail(file);
@@ -35,9 +38,14 @@ export function retryFailed(project: Project, query: string | undefined): Retrie
       continue;
     }
     const to = freeArchivePath(place.mailbox.folder("outbox"), withoutPrefixes(name));
-    const reasons = reasonPaths(file).map((reasonPath): Step => ({ do: "remove", path: reasonPath }));
-    takeSteps(project.root, [{ do: "move", path, to }, ...reasons]);
+    move(path, to);
     result.retried.push(to);
+    moved.push(file);
   }
+  // Each folder is synced once. A reason goes only after its file has, for good.
+  syncFoldersOf([...result.retried, ...pathsOf(moved)]);
+  const reasons = moved.flatMap(reasonPaths).filter((path) => lstatIfAny(path)?.isFile());
+  for (const path of reasons) disk.unlink(path);
+  syncFoldersOf(reasons);
   return result;
 }

@@ -12,7 +12,7 @@ import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import { filesMatching } from "../../store/mail/lookup.ts";
-import type { Mail } from "../../store/mail/mail.ts";
+import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { readMail, readSoundMail } from "../../store/mail/mail.ts";
 import { heldFiles } from "../../store/mail/outboxes.ts";
 import { vouchFor } from "../../store/mail/vouchers.ts";
@@ -94,13 +94,14 @@ export function approveHeld(project: Project, held: Mail[], alongside: Step[]): 
   return all.map((mail) => sendApproved(project, mail)).slice(0, held.length);
 }
 
-/** Sends on held files that were approved by editing them, once they are still. Says how long the others need. */
+/** Sends on those of the held `files` that were approved by editing them, once they are still. Gives the others. */
 export async function sendEditedApprovals(
   project: Project,
+  files: MailFile[],
   stillness: Stillness,
   wait: LockWait,
-): Promise<{ sent: string[]; waitMs?: number }> {
-  const approved = heldMail(project).filter(({ handoff }) => isApproved(handoff));
+): Promise<{ sent: string[]; unsettled: MailFile[]; waitMs?: number }> {
+  const approved = readSoundMail(files).filter(({ handoff }) => isApproved(handoff));
   const waits = approved.map(({ path }) => stillness.remaining(path));
   const still = approved.filter((_, index) => waits[index] === 0);
   const sendAll = (): string[] =>
@@ -108,5 +109,6 @@ export async function sendEditedApprovals(
       .filter(({ handoff }) => isApproved(handoff))
       .map((held) => sendApproved(project, held));
   const sent = still.length > 0 ? await withQueue(project.root, sendAll, wait) : [];
-  return { sent, waitMs: waits.find((ms) => ms > 0) };
+  const unsettled = approved.filter((mail) => !still.includes(mail));
+  return { sent, unsettled, waitMs: waits.find((ms) => ms > 0) };
 }

@@ -81,7 +81,7 @@ export async function gitParts(context: CallerContext, sending: GitSending): Pro
   if (!source.isReturn) refuseUnseen(project, inProcess);
   refuseOnlyToMerge(naming);
 
-  const status = treeStatus(checkout);
+  const status = treeStatus({ ...checkout, mayRefresh: !sending.dryRun });
   const uncommitted = uncommittedFiles(worker.worktree, status, source.path);
   if (uncommitted.length > 0)
     request.notices.push(`Your uncommitted changes are not included: ${oneLine(firstFew(uncommitted, 3))}.`);

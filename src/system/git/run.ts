@@ -16,6 +16,8 @@ const CHANGE_DEADLINE_MS = 600_000;
 export interface Checkout {
   folder: string;
   env: Environment;
+  /** `git status` may note in the index which files it has found unchanged, so that the next need not read them again. */
+  mayRefresh?: boolean;
 }
 
 /** Settings that would change what a command of ours finds or does. Hooks, signing and merge drivers stay the user's. */
@@ -51,8 +53,9 @@ export interface GitAnswer {
 }
 
 /** Asks git something, whatever it may answer. Queries run no hooks, so no grandchild can hold the pipes open. */
-export function tryGit({ folder, env }: Checkout, args: string[], input?: string): GitAnswer {
-  const { error, status, stdout, stderr } = spawnSync("git", ["--no-optional-locks", ...PINNED, ...args], {
+export function tryGit({ folder, env, mayRefresh }: Checkout, args: string[], input?: string): GitAnswer {
+  const writing = mayRefresh ? ["-c", "core.hooksPath=/dev/null"] : ["--no-optional-locks"];
+  const { error, status, stdout, stderr } = spawnSync("git", [...writing, ...PINNED, ...args], {
     cwd: folder,
     env: cleaned(env),
     input,

@@ -34,7 +34,10 @@ export const responses = {
       typeof input === "string"
         ? { type: "custom_tool_call", input }
         : { type: "function_call", arguments: JSON.stringify(input) };
-    return created(id) + finished(id, { ...call, call_id: `call_${id}`, name });
+    return (
+      created(id) +
+      finished(id, { ...call, call_id: `call_${id}`, name: name.split(".").at(-1), namespace: name.split(".").at(-2) })
+    );
   },
   refuse: (final) =>
     final
