@@ -69,7 +69,7 @@ class Calls {
     input: Readable,
     output: Writable,
   ) {
-    this.transport = new Transport(input, output, (id) => this.cancelled(id));
+    this.transport = new Transport(input, output, (id) => this.timedOut(id));
   }
 
   answer(tool: Tool, input: unknown, id: RequestId, signal: AbortSignal): Promise<CallToolResult> {
@@ -97,8 +97,8 @@ class Calls {
     return answered;
   }
 
-  /** A cancellation can cross its reply, which the client then throws away. */
-  private cancelled(id: unknown): void {
+  /** A client's time-out can cross its reply, which it then throws away. */
+  private timedOut(id: unknown): void {
     const { lastShown } = this;
     if (!lastShown || lastShown.id !== id) return;
     const forgetting = async (): Promise<void> => {

@@ -3,14 +3,14 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/sdk/types.js";
 
-/** The SDK's, which also tells when the output has taken all of a reply, and of each cancellation. */
+/** The SDK's, which also tells when the output has taken all of a reply, and when a client has given up waiting. */
 export class Transport extends StdioServerTransport {
   private readonly awaited = new Map<RequestId, (error?: Error | null) => void>();
 
   constructor(
     input: Readable,
     private readonly output: Writable,
-    private readonly onCancel: (id: unknown) => void,
+    private readonly onTimeOut: (id: unknown) => void,
   ) {
     super(input, output);
   }
@@ -18,7 +18,10 @@ export class Transport extends StdioServerTransport {
   override start(): Promise<void> {
     const { onmessage } = this;
     this.onmessage = (message) => {
-      if ("method" in message && message.method === "notifications/cancelled") this.onCancel(message.params?.requestId);
+      const cancelled =
+        "method" in message && message.method === "notifications/cancelled" ? message.params : undefined;
+      // OpenCode cancels every call once it has its reply, so no other reason shows that a reply was thrown away.
+      if (/timed? ?out/i.test(`${cancelled?.reason}`)) this.onTimeOut(cancelled?.requestId);
       onmessage?.(message);
     };
     return super.start();

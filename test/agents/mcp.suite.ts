@@ -53,16 +53,16 @@ for (const cli of CHOSEN) {
     await swarm.call("up", "coder");
     const coder = swarm.agent(cli, "coder");
     await swarm.settled(coder);
+    // Gemini's first message has the server's instructions, which read like a wake.
+    seen.length = 0;
     swarm.commit("planner");
     await swarm.call("submit", "--to", "coder", "--task", "login");
-    await swarm
-      .waitFor(
-        coder,
-        () => seen.length > 0 && steps.length === 0 && /^COMPLETED|rror/m.test(seen.at(-1)),
-        "the last call",
-        40_000,
-      )
-      .finally(() => process.env.SHOW && console.log(seen));
+    await swarm.waitFor(
+      coder,
+      () => seen.length > 0 && steps.length === 0 && /^COMPLETED|rror/m.test(seen.at(-1)),
+      "the last call",
+      40_000,
+    );
     expect(seen.map((text) => /^(TASK|MERGED|HANDOFF QUEUED|COMPLETED): /m.exec(text)?.[1])).toEqual([
       "TASK",
       "MERGED",

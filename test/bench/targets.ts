@@ -1,5 +1,5 @@
 import { rmSync, watch } from "node:fs";
-import { launchable } from "../support/launched.ts";
+import { launchable, withStandIn } from "../support/launched.ts";
 import { BINARY, CHECKOUT, ENV, exec, succeeded } from "../support/program.ts";
 import { scratchFolder, until, write } from "../support/scratch.ts";
 import { makeSwarm } from "../support/swarm.ts";

@@ -31,12 +31,8 @@ test.each(["basic", "managed"])("an agent takes a task through its calls alone (
   ]);
   const { text, json } = await call("claim");
   expect(linesOf(text, "THEN")[0]).toBe(`call the submit tool with {"to":"qa","task":"it's a task"}`);
-  expect(json).toMatchObject({
-    XX
-    resumed: false,
-    notices: undefined,
-    text,
-  });
+  const { notices, ...ofCommand } = swarm.okAs("coder", "claim", "--json").json;
+  expect([json, notices.length]).toMatchObject([{ ...ofCommand, resumed: false, text }, 1]);
   for (const step of json.first_calls)
     expect((await call(step.tool, step.arguments)).text).toStartWith("MERGED: planner");
   const commit = swarm.commit("coder");
@@ -147,7 +143,7 @@ function rawServer(swarm) {
 }
 
 const calling = (id, name) => ({ id, method: "tools/call", params: { name } });
-const cancelling = (requestId) => ({ method: "notifications/cancelled", params: { requestId } });
+const cancelling = (requestId, reason) => ({ method: "notifications/cancelled", params: { requestId, reason } });
 
 test("calls that overlap complete nothing that their caller had not seen", async () => {
   const swarm = withNotes("a", "b", "c");
@@ -166,7 +162,7 @@ test("calls that overlap complete nothing that their caller had not seen", async
   expect(await shown()).toBe("c");
 });
 
-test("work stays unseen if its call is cancelled, before its reply or after", async () => {
+test("work stays unseen if its call is cancelled before its reply, or times out as that is written", async () => {
   const swarm = withNotes("a");
   const { child, send, next } = rawServer(swarm);
   send(calling(1, "claim"), cancelling(1), calling(2, "status"));
@@ -175,10 +171,10 @@ test("work stays unseen if its call is cancelled, before its reply or after", as
   send(calling(3, "claim"));
   await next();
   await until(() => !isUnseen(swarm, "coder"));
-  send(cancelling(3), calling(4, "complete"));
+  send(cancelling(3, "Request timed out"), calling(4, "complete"));
   expect(await next()).toMatchObject({ status: "TASK", notices: [expect.stringContaining("Nothing was completed")] });
   child.stdin.write("not JSON\n");
-  send(calling(5, "complete"));
+  send(cancelling(4, "The operation was aborted."), calling(5, "complete"));
   expect((await next()).completed).toHaveLength(1);
   child.stdin.end();
   expect(await child.exited).toBe(0);

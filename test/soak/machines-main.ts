@@ -2,7 +2,7 @@ import { cleanUp } from "../support/scratch.ts";
 import { LENT, soakMachines } from "./machines.ts";
 import { namespaces } from "./network.ts";
 
-const [tasks = 750, seed = 1] = process.argv.slice(2).map(Number);
+const [tasks = 860, seed = 1] = process.argv.slice(2).map(Number);
 const settings = { tasks, seed, profile: process.env.SWARMFORGE_PROFILE, longestCutMs: 25_000, gapMs: 1500 };
 const { handoffs, remote, lost, doubled, skews, faults, failures } = await (async () =>
   soakMachines(namespaces(Object.keys(LENT)), settings))().finally(cleanUp);

@@ -1,6 +1,7 @@
 // Writes mail straight to disk, as many commands would have left it.
+
 import { mkdirSync, writeFileSync } from "node:fs";
-import { gitBody } from "../../src/protocol/bodies.ts";
+import { gitBody, noteBody } from "../../src/protocol/bodies.ts";
 import { composeHandoff } from "../../src/protocol/handoff.ts";
 import { batchName, formatSequence, submitId, submitName } from "../../src/protocol/names.ts";
 import { instant } from "../../src/protocol/time.ts";
