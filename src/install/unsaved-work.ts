@@ -3,9 +3,11 @@
 import { relative } from "@std/path";
 import type { Context } from "../project/context.ts";
 import { rootCheckout } from "../project/context.ts";
+import { HOME } from "../project/placement.ts";
 import type { Project } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
 import { branchOf } from "../protocol/formats/roles-tsv.ts";
+import { readLink } from "../store/links.ts";
 import { exists, listNames, realPath } from "../system/fs/read.ts";
 import { gitFolderOf } from "../system/git/layout.ts";
 import type { Checkout } from "../system/git/run.ts";
@@ -89,6 +91,10 @@ export function unsavedWork(context: Context): string[] {
     workers.some(({ worktree }) => realPath(worktree) === path) ? head : [],
   );
   const tips = [...branchesOf(context), ...heads];
-  const listing = ["rev-list", "--no-commit-header", "--format=unmerged commit: %h %s", ...tips, "--not", "HEAD", "--"];
+  const { root, placement } = context.project;
+  // What a machine has sent home, or got from there, is not lost with it.
+  const safe = ["HEAD", ...((placement.joined && readLink(root, HOME)?.shared) || [])];
+  const format = ["--ignore-missing", "--no-commit-header", "--format=unmerged commit: %h %s"];
+  const listing = ["rev-list", ...format, ...tips, "--not", ...safe, "--"];
   return [...(tips.length > 0 ? gitLines(rootCheckout(context), listing) : []), ...unsavedFiles(context, workers)];
 }

@@ -46,6 +46,8 @@ export interface UpWorker {
 export interface Up {
   socket: string;
   daemon: number | undefined;
+  /** Which one this is, unless it is the home. */
+  machine?: string;
   workers: UpWorker[];
   changes: string[];
   notices: string[];
@@ -92,7 +94,8 @@ export async function up(caller: Checkout, names: string[], showChange: (text: s
       return { name, agent, session, state, started: started.has(name), last_lines };
     },
   );
-  return { socket: server.socket, daemon, workers: await Promise.all(described), changes, notices };
+  const machine = context.project.placement.joined?.name;
+  return { socket: server.socket, daemon, machine, workers: await Promise.all(described), changes, notices };
 }
 
 /** An agent that runs is replaced only if it is out of date, and nothing of its work or a person's would be cut off. */

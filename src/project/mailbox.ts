@@ -105,6 +105,11 @@ export class Mailbox {
     return `${this.top}/last_commit`;
   }
 
+  /** On a machine that has joined: where the work began that was last taken back from its worker. */
+  get takenBack(): string {
+    return `${this.top}/taken_back`;
+  }
+
   get sequenceLock(): string {
     return `${this.top}/sequence.lock`;
   }

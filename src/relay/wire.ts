@@ -91,6 +91,7 @@ const work = z.object({
   kind: z.literal("work"),
   worker: workerName,
   claim: count,
+  edition: count,
   /** The home's clock. */
   at: count,
   batch: fileName.optional(),
@@ -113,7 +114,7 @@ const work = z.object({
   ),
 });
 
-const drop = z.object({ kind: z.literal("drop"), claim: count });
+const drop = z.object({ kind: z.literal("drop"), claim: count, isHandedOn: z.boolean() });
 
 export const fromMachine = z.discriminatedUnion("kind", [mail, done, refusal]);
 export const fromHome = z.discriminatedUnion("kind", [setup, work, drop, refusal]);

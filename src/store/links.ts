@@ -26,7 +26,7 @@ export interface Spooled<Item> extends Mark {
 /** Work that the home has claimed for a worker of the machine. */
 export interface Claim {
   worker: string;
-  /** The `seq` of the item that first carried it, and of the latest: a rejection or a cancellation sends it again. */
+  /** The `seq` of the item that first carried it, and of the latest that must be seen even if it has been completed. */
   number: number;
   edition: number;
   /** The name of its file or batch, and of the files that are not completed. */
@@ -36,6 +36,8 @@ export interface Claim {
   keys: string[];
   /** The rejections and cancellations that the machine has been told of. */
   news: string[];
+  /** At home: a git handoff has come of it. */
+  isHandedOn?: true;
 }
 
 export interface Link<Item = unknown> {
@@ -51,7 +53,7 @@ export interface Link<Item = unknown> {
   shared: string[];
   claims: Claim[];
   /** The latest claims that have ended. */
-  former: (Pick<Claim, "worker" | "number" | "keys"> & { isTakenBack?: true })[];
+  former: (Pick<Claim, "worker" | "number" | "work" | "keys"> & { isTakenBack?: true })[];
   /** At home: a digest of the roles and settings that were sent last. */
   setup?: string;
 }
@@ -103,7 +105,7 @@ export function spool<Item>(link: Link<Item>, item: Item): void {
 const FORMER_KEPT = 32;
 
 export function endClaim(link: Link, claim: Claim, isTakenBack?: true): void {
-  const { worker, number, keys } = claim;
+  const { worker, number, work, keys } = claim;
   link.claims = link.claims.filter((other) => other !== claim);
-  link.former = [{ worker, number, keys, isTakenBack }, ...link.former].slice(0, FORMER_KEPT);
+  link.former = [{ worker, number, work, keys, isTakenBack }, ...link.former].slice(0, FORMER_KEPT);
 }

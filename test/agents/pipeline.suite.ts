@@ -104,6 +104,8 @@ for (const cli of CHOSEN) {
   test(`${cli.name}, up: an agent on another machine takes its part of a task`, async () => {
     const [gpu, home] = [new LiveSwarm(cli, "up"), await makeHome(ROLES, { config: { wake: {} } })];
     home.ok("init", "--agent", cli.name);
+    git(gpu.root, "fetch", "-q", home.root);
+    git(gpu.root, "reset", "-q", "--hard", "FETCH_HEAD");
     joined(home.invite("gpu", "coder"), gpu.root);
     await gpu.call("up");
     const coder = gpu.agent(cli, "coder");

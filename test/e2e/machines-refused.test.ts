@@ -74,6 +74,14 @@ describe.skipIf(NO_NATS)("the hub", () => {
     }
     expect(tryJoin(text, home.root).err).toContain("is a project's home");
     expect(tryJoin(text, `${write(`${scratchFolder()}/file`, "")}/..`).err).toContain("has files");
+    expect(tryJoin(text, home.worktree("qa")).err).toContain("is a worktree");
+    const unrelated = `${scratchFolder()}/unrelated`;
+    git("/", "init", "-q", unrelated);
+    git(unrelated, "commit", "-q", "--allow-empty", "-m", "Other");
+    expect([tryJoin(text, unrelated).err, existsSync(`${unrelated}/.swarmforge`)]).toEqual([
+      expect.stringContaining("shares no history"),
+      false,
+    ]);
     expect(stateOf(home)).toEqual(before);
     succeeded(tryJoin(`\ufeff  ${text.replace(/.{70}/g, "$&\r\n")}`, folder));
     expect(tryJoin(foreign, folder).err).toContain("has joined another project's hub");

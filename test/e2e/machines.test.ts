@@ -140,6 +140,26 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
     expect([home.tasks(), home.files("qa", "inbox/new")]).toEqual([{ a: "cancelled" }, []]);
   });
 
+  test.each(["before", "after"])(
+    "hands on the rest of a batch once, when it hears of a cancellation %s it has",
+    async (when) => {
+      const home = await makeHome(["planner", "coder:batch", "qa"]);
+      await start(home, "a", "b");
+      const gpu = await joined(home.invite("gpu", "coder")).startDaemon();
+      await gpu.work("coder", /submit|complete/);
+      if (when === "after") await gpu.stopDaemon();
+      home.ok("cancel", "b");
+      if (when === "before") await until(() => gpu.okAs("coder", "claim").out.includes("CANCELLED"));
+      gpu.follow("coder");
+      if (when === "after") await gpu.startDaemon();
+      await home.has("coder", "inbox/completed", 2);
+      await until(() => isSettled(home, gpu));
+      await home.has("qa", "inbox/new");
+      expect([gpu.okAs("coder", "claim").out, home.tasks()]).toEqual(["NO_TASK\n", { a: "queued qa", b: "cancelled" }]);
+      expect(gpu.run("down", "--remove").code).toBe(0);
+    },
+  );
+
   test.each(["before", "after"])("has its result set aside, if it is sent %s it hears of the release", async (when) => {
     const { home, gpu } = await withMachine(["coder@2"], ["planner", "coder:2", "qa"]);
     await start(home, "a");
@@ -159,6 +179,13 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
     );
     git(home.root, "gc", "--quiet", "--prune=now");
     expect(git(home.root, "cat-file", "-t", commit)).toBe("commit");
+
+    await start(home, "b");
+    await gpu.has("coder@2", "inbox/in_process");
+    const [, reverting] = /first run: (git revert .*)/.exec(gpu.okAs("coder@2", "claim").err);
+    expect(reverting).toBe(`git revert --no-edit ${commit}`);
+    succeeded(gpu.shell("coder@2", reverting));
+    expect(gpu.okAs("coder@2", "claim").err).not.toContain("taken back");
   });
 
   test("drops a task as any worker does, may send it late, and doubles nothing by repeating itself", async () => {

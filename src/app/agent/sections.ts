@@ -4,6 +4,7 @@ import type { Drop } from "../../queue/tasks/ending.ts";
 import type { Claimed, ClaimResult } from "../../queue/work/claim-work.ts";
 import { acknowledge } from "../../queue/work/claim-work.ts";
 import type { Completion } from "../../queue/work/complete-work.ts";
+import { exists } from "../../system/fs/read.ts";
 import { linesToText } from "../../text/lines.ts";
 import { firstFew, quoted } from "../../text/wording.ts";
 import type { Answer, Tell } from "../answer.ts";
@@ -17,6 +18,8 @@ export type Section = Answer & { claimed?: Claimed };
 export async function claimSection(context: CallerContext, { claimed, notices }: ClaimResult): Promise<Section> {
   if (!claimed) return { text: () => "NO_TASK\n", json: () => ({ status: "NO_TASK", items: [] }), notices };
   const briefing = await briefingFor(context, claimed);
+  if (context.project.placement.joined && exists(claimed.work.mailbox.takenBack))
+    notices.push(...(await import("../../queue/tasks/taken-back.ts")).takenBackNotices(context, claimed));
   return { text: () => workText(claimed, briefing), json: () => workJson(claimed, briefing), notices, claimed };
 }
 

@@ -1,6 +1,7 @@
 import type { Answer } from "../../app/answer.ts";
 import { openToChange } from "../../app/open.ts";
 import type { Context } from "../../project/context.ts";
+import { readHubSettings } from "../../relay/home/hub-files.ts";
 import { invite, revoke } from "../../relay/home/invitations.ts";
 import { startHub, stopHub } from "../../relay/home/run-hub.ts";
 import { isOurDaemonRunning } from "../../store/locks.ts";
@@ -25,7 +26,13 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
     usage: "start [--listen HOST:PORT] [--advertise HOST:PORT]",
     operands: [0, 0],
     async run(context, _, flags) {
+      const { root, placement } = context.project;
+      const former = readHubSettings(root)?.advertise;
       const { listen, advertise } = await startHub(context, flags);
+      const stale = (advertise === former ? [] : (placement.machines ?? [])).map(
+        ({ name, workers }) =>
+          `The token of ${name} names the former address. Make a new one: swarmforge hub invite ${name} ${workers.join(" ")}`,
+      );
       const local = "Only this machine can reach it. For others, add: --listen 0.0.0.0:4333";
       return {
         text: () => [
@@ -33,7 +40,7 @@ const SUBCOMMANDS: Record<string, Subcommand> = {
           "To lend workers, run: swarmforge hub invite MACHINE WORKER...",
         ],
         json: () => ({ running: true, listen, advertise }),
-        notices: isLoopback(advertise) ? [local] : [],
+        notices: [...(isLoopback(advertise) ? [local] : []), ...stale],
       };
     },
   },

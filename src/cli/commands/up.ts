@@ -6,7 +6,7 @@ import { oneLine } from "../../text/wording.ts";
 import { command } from "../command.ts";
 import { reply, warn } from "../reply.ts";
 
-function upLines({ workers, daemon }: Up): string[] {
+function upLines({ workers, daemon, machine }: Up): string[] {
   const widest = (field: "name" | "agent"): number => Math.max(...workers.map((worker) => worker[field].length));
   const rows = workers.flatMap(({ name, agent, state, last_lines = [] }) => [
     `${name.padEnd(widest("name"))}  ${agent.padEnd(widest("agent"))}  ${state}${ADVICE[state]?.(name) ?? ""}`,
@@ -14,7 +14,7 @@ function upLines({ workers, daemon }: Up): string[] {
   ]);
   return [
     ...rows,
-    `The daemon is running (pid ${daemon}). To give the swarm work, run: swarmforge task NAME --text TEXT`,
+    `The daemon is running (pid ${daemon}). ${machine ? "It asks the home for work." : "To give the swarm work, run: swarmforge task NAME --text TEXT"}`,
   ];
 }
 

@@ -98,7 +98,7 @@ function failedItem({ id, path, from, to, subject, reason, needs_edit }: Status[
   return {
     code: "failed",
     message: `Failed: ${subject ? `'${subject}'` : id}${from && to ? ` from ${from} to ${to}` : ""}: ${reason}`,
-    fix: `${needs_edit ? `Correct ${path}\nThen: ` : ""}swarmforge retry ${shellWord(id)}`,
+    fix: `${needs_edit ? `Correct ${path}\nThen: ` : ""}swarmforge retry ${shellWord(id)}\nOr: swarmforge withdraw ${shellWord(id)}`,
   };
 }
 

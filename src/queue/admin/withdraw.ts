@@ -39,6 +39,12 @@ export function withdrawMail(project: Project, query: string): Withdrawal {
     ({ place, owner }) => (place.state === "in_process" && holderOf(owner, place)?.name) || [],
   );
   const free = matching.filter(({ place }) => place.state !== "in_process");
+  if (free.length === 0 && project.placement.joined)
+    throw new Failure(
+      "refused",
+      "unknown-handoff",
+      `No failed or unsent handoff here matches ${quoted(query)}. All others are withdrawn at home.`,
+    );
   if (free.length === 0) throw tooLate(query, claimedBy);
 
   const { steps, paths } = withdrawalOf(free);

@@ -56,8 +56,9 @@ export function identifyTask(naming: Naming): TaskIdentity {
   const { task: name, taskId } = isChecked ? checkedName(naming) : request;
   const task = typedTask({ tasks, request: { ...request, task: name, taskId } });
   if (!task) return { carries: [], items: current, priority: DEFAULT_PRIORITY };
-  if (!isChecked && tasks.cards && !tasks.cardOf(task)) {
-    const [held] = ofKind(duties, "open");
+  const [held] = ofKind(duties, "open");
+  // A machine that has joined has only the cards of its own work, and the home judges the rest.
+  if (!isChecked && tasks.cards && !tasks.cardOf(task) && (held || !project.placement.joined)) {
     const advice = held
       ? `Your task is ${quoted(held.name)}: submit again with that name.`
       : "To see the cards, run: swarmforge board";

@@ -36,19 +36,31 @@ export function workOfClaim(worker: Worker | undefined, claim: Claim | undefined
 const tasksFor = ({ root }: Project, items: Mail[]): Tasks | undefined =>
   items.some(hasTask) ? readTasks(root) : undefined;
 
+/** That only a part of its tasks is cancelled matters only while the work is in hand. After that, whoever gets it is told. */
+const PART = "part";
+
 function newsOf(items: Mail[], tasks: Tasks | undefined): string[] {
-  return items.flatMap(({ handoff }) => [
-    ...(header(handoff, "rejected_at") ? [`rejected ${header(handoff, "rejected_at")}`] : []),
-    ...(tasks
-      ?.of(handoff)
-      .flatMap(({ id, cancelled, unsent = [] }) => (cancelled ? `cancelled ${id} ${unsent.length}` : [])) ?? []),
-  ]);
+  const own = items.flatMap(({ handoff }) => tasks?.of(handoff) ?? []);
+  const cancelled = own.filter((task) => task.cancelled);
+  return [
+    ...items.flatMap(({ handoff }) =>
+      header(handoff, "rejected_at") ? `rejected ${header(handoff, "rejected_at")}` : [],
+    ),
+    ...cancelled.map(({ id, unsent = [] }) =>
+      cancelled.length < own.length ? `${PART} ${id}` : `cancelled ${id} ${unsent.length}`,
+    ),
+  ];
 }
 
-/** Whether it has been rejected or cancelled since it was last sent, or there are more commits to revert. */
-export function hasNews(project: Project, claim: Claim, work: Work): boolean {
+/** The rejections and cancellations, and the further commits to revert, that the machine has not been sent. */
+function untold(project: Project, claim: Claim, work: Work): string[] {
   const items = itemsOf(work);
-  return newsOf(items, tasksFor(project, items)).some((news) => !claim.news.includes(news));
+  return newsOf(items, tasksFor(project, items)).filter((news) => !claim.news.includes(news));
+}
+
+/** Whether the worker must see it again, even if it has completed it meanwhile. */
+export function needsNewEdition(project: Project, claim: Claim, work: Work): boolean {
+  return untold(project, claim, work).some((news) => !news.startsWith(PART));
 }
 
 /** Whether `lend` has something to do for work that is claimed already. It takes no lock. */
@@ -71,7 +83,7 @@ export function lend(
     const worker = workers.find(({ name }) => name === claim.worker);
     if (workOfClaim(worker, claim)) continue;
     endClaim(link, claim, true);
-    spool(link, { kind: "drop", claim: claim.number });
+    spool(link, { kind: "drop", claim: claim.number, isHandedOn: claim.isHandedOn ?? false });
   }
   // A machine that asked before it had all our items may have meant otherwise since.
   const isAskFresh = link.pending.length === 0;
@@ -80,7 +92,7 @@ export function lend(
     const work =
       workOfClaim(worker, claim) ?? claimOnBehalf(project, worker, isAskFresh ? offered(worker) : [], BATCH_BYTES);
     // The mark goes only once the claim is on disk, so a crash in between has the work sent rather than forgotten.
-    if (work && claim && !hasNews(project, claim, work)) markSeen(work);
+    if (work && claim && untold(project, claim, work).length === 0) markSeen(work);
     else if (work) send(project, link, worker, work, claim);
   }
 }
@@ -88,19 +100,24 @@ export function lend(
 function send(project: Project, link: Link<FromHome>, worker: Worker, work: Work, former: Claim | undefined): void {
   const items = itemsOf(work);
   if (items.length === 0) throw new Error(`${work.path} cannot be read. Run: swarmforge doctor --fix`);
-  const edition = nextSeq(link);
-  const item = workItem(project, worker, work, items, former?.number ?? edition);
+  const edition = !former || needsNewEdition(project, former, work) ? nextSeq(link) : former.edition;
+  const item = { ...workItem(project, worker, work, items), claim: former?.number ?? edition, edition };
   const keys = items.flatMap(({ handoff }) => [header(handoff, "id") ?? [], allTaskKeysOf(handoff)].flat());
   const ids = [...item.records.map(({ id }) => id), ...item.cards.map(({ card }) => card.id)];
   const claim = { worker: worker.name, number: item.claim, edition, work: nameOf(work.path), news: item.news };
   link.claims = [
     ...link.claims.filter((other) => other !== former),
-    { ...claim, files: items.map(({ name }) => name), keys: [...new Set([...keys, ...ids])] },
+    { ...former, ...claim, files: items.map(({ name }) => name), keys: [...new Set([...keys, ...ids])] },
   ];
   spool(link, item);
 }
 
-function workItem(project: Project, worker: Worker, work: Work, items: Mail[], claim: number): ItemOf<"work"> {
+function workItem(
+  project: Project,
+  worker: Worker,
+  work: Work,
+  items: Mail[],
+): Omit<ItemOf<"work">, "claim" | "edition"> {
   const tasks = tasksFor(project, items);
   const all = items.flatMap(({ handoff }) => tasks?.of(handoff) ?? []);
   const own = [...new Map(all.map((task) => [task.id, task])).values()];
@@ -109,7 +126,6 @@ function workItem(project: Project, worker: Worker, work: Work, items: Mail[], c
   return {
     kind: "work",
     worker: worker.name,
-    claim,
     at: Date.now(),
     batch: work.isBatch ? nameOf(work.path) : undefined,
     files: items.map(({ name, handoff }) => ({ name, text: renderHandoff(handoff) })),

@@ -33,7 +33,7 @@ import { readTasks } from "../../store/tasks.ts";
 import { quoted } from "../../text/wording.ts";
 import { KEPT_REFS } from "../packs.ts";
 import type { ItemOf } from "../wire.ts";
-import { claimOf, hasNews, workOfClaim } from "./lend.ts";
+import { claimOf, needsNewEdition, workOfClaim } from "./lend.ts";
 
 export type Verdict = { fault: string } | { fault?: undefined; steps: Step[]; event: string };
 
@@ -65,7 +65,9 @@ export function takeMailFrom(
     reissued(worker, items, handoff, numbering),
   );
   const steps = files.map(({ path, text }): Step => ({ do: "offer", path, text }));
-  if (work && commit) steps.push({ do: "write", path: markPath(work, "onward"), text: files[0]?.name ?? "" });
+  if (claim && commit && item.claim !== undefined) claim.isHandedOn = true;
+  if (work && commit && item.claim !== undefined)
+    steps.push({ do: "write", path: markPath(work, "onward"), text: files[0]?.name ?? "" });
   if (work) steps.push(...lateCommitSteps(project, work, stretchOf(first)));
   const task_base_commit = header(first, "task_base_commit");
   // If this is rejected, the work is done again from the same base.
@@ -78,8 +80,9 @@ export function takeMailFrom(
 function lateCommitSteps({ root }: Project, work: Work, stretch: Stretch | undefined): Step[] {
   const tasks = stretch && readTasks(root);
   const own = itemsOf(work).flatMap(({ handoff }) => tasks?.of(handoff) ?? []);
-  const late = own.filter((task) => task.cancelled && !task.unsent?.some(({ commit }) => commit === stretch?.commit));
-  if (late.length === 0) return [];
+  const late = own.filter((task) => !task.unsent?.some(({ commit }) => commit === stretch?.commit));
+  // While a task of the work lives, the commits are its own too.
+  if (late.length === 0 || !own.every(({ cancelled }) => cancelled)) return [];
   return [
     ...putting(late.map((task) => withUnsent(task, stretch))),
     { do: "write", path: markPath(work, "unseen"), text: "" },
@@ -142,7 +145,8 @@ export function takeCompletion(project: Project, link: Link, worker: Worker, ite
   const part = item.files && items.filter(({ name }) => item.files?.includes(name));
   if (part && part.length < items.length) return planPartialCompletion(part).steps;
   const stint = item.stint && { ...item.stint, by: worker.name };
-  if (claim.edition !== item.edition || hasNews(project, claim, work)) return lateCommitSteps(project, work, stint);
+  if (claim.edition !== item.edition || needsNewEdition(project, claim, work))
+    return lateCommitSteps(project, work, stint);
   endClaim(link, claim);
   if (item.isLost) {
     returnToNew(project, worker, [work]);

@@ -14,7 +14,7 @@ import { shieldFromGit } from "../../store/shield.ts";
 import { runChild } from "../../system/child.ts";
 import { eventually } from "../../system/clock.ts";
 import { Failure, usageError } from "../../system/failure.ts";
-import { makeFolder, PRIVATE, writeDurably } from "../../system/fs/durable.ts";
+import { makeFolder, PRIVATE, removeDurably, writeDurably } from "../../system/fs/durable.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 import { findProgram } from "../../system/programs.ts";
 import { quoted } from "../../text/wording.ts";
@@ -108,8 +108,10 @@ export async function startHub(context: Context, typed: { listen?: string; adver
   if (!isOurDaemonRunning(root)) await detachDaemon(context);
   const problem = await awaitHub(root);
   if (!problem) return settings;
-  writeHubSettings(root, { ...(former ?? { ...settings, isOn: false }), at: Date.now() });
-  throw new Failure("environment", "hub-not-started", `The hub did not start on ${listen}: ${problem}`);
+  if (former) writeHubSettings(root, { ...former, at: Date.now() });
+  else removeDurably(statePath(root, "hub"));
+  const message = `The hub did not start on ${listen}: ${problem}\nTo choose another address, add: --listen HOST:PORT`;
+  throw new Failure("environment", "hub-not-started", message);
 }
 
 /** False if it was not on. The machines keep their workers, and wait. */

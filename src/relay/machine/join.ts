@@ -22,13 +22,13 @@ import { exists, isFolder, listNames, readText, realPath } from "../../system/fs
 import { hasBranch, resolveCommit } from "../../system/git/commits.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 import type { Checkout } from "../../system/git/run.ts";
-import { askGit, changeOrFail } from "../../system/git/run.ts";
+import { askGit, askGitWhether, changeOrFail } from "../../system/git/run.ts";
 import { Connection } from "../connection.ts";
 import type { Side } from "../exchange.ts";
 import { Exchange } from "../exchange.ts";
 import { KEPT_REFS, refuseShallow } from "../packs.ts";
 import type { Token } from "../token.ts";
-import { inviteOf, parseToken, renderToken, tokenPath } from "../token.ts";
+import { inviteOf, keyFolder, parseToken, renderToken, tokenPath } from "../token.ts";
 import type { FromHome, FromMachine } from "../wire.ts";
 import { fromHome } from "../wire.ts";
 import { failingSent } from "./machine-side.ts";
@@ -53,6 +53,11 @@ function refuseUnfit({ folder, env }: Checkout, token: Token): void {
       `${folder} has files, and is no git repository. Name a new folder, or the top of a clone.`,
     );
   }
+  if (gitFolderOf(folder) !== `${folder}/.git`)
+    throw refusal(
+      "unfit-folder",
+      `${folder} is a worktree or a submodule of another repository. Name a new folder, or the top of a clone.`,
+    );
   refuseShallow({ folder, env });
   const former = readPlacement(folder).joined && bestEffort(() => parseToken(readText(tokenPath(folder)) ?? ""));
   if (exists(statePath(folder, "roles")) && !readPlacement(folder).joined)
@@ -76,6 +81,7 @@ export async function join(typedFolder: string, env: Environment, text: string):
   const probe = await Connection.open(token).catch((failure) => Promise.reject(cutOff(failure)));
   await probe.close();
   const [wasThere, wasClone] = [exists(typedFolder), gitFolderOf(typedFolder) !== undefined];
+  const hadState = exists(statePath(typedFolder, "state"));
   makeFolder(typedFolder);
   const checkout = { folder: realPath(typedFolder), env };
   const root = checkout.folder;
@@ -85,7 +91,8 @@ export async function join(typedFolder: string, env: Environment, text: string):
     const link = await beginLink(checkout, token, notices);
     if (link.received.seq === 0) await fetchSetup(checkout, token, link);
   } catch (error) {
-    const made = wasClone ? [] : wasThere ? listNames(root).map((name) => `${root}/${name}`) : [root];
+    const ours = hadState ? [] : [statePath(root, "state"), keyFolder(root)];
+    const made = wasClone ? ours : wasThere ? listNames(root).map((name) => `${root}/${name}`) : [root];
     for (const path of made) rmSync(path, { recursive: true, force: true });
     throw error;
   }
@@ -143,6 +150,11 @@ async function fetchSetup(checkout: Checkout, token: Token, link: Link<FromMachi
     apply(_, { item, fault }) {
       if (fault || item?.kind !== "setup" || !item.start)
         throw new Error(`the project did not arrive, as ${fault}. Clone it by other means, and join that clone`);
+      const isUnrelated =
+        resolveCommit(checkout, "HEAD") &&
+        askGitWhether(checkout, ["merge-base", "HEAD", item.start.head]) === undefined;
+      if (isUnrelated)
+        throw new Error(`${checkout.folder} shares no history with the project. Name a new folder, or a clone of it`);
       return takeSetup(checkout.folder, token.machine, item);
     },
   };

@@ -47,7 +47,7 @@ export class MachineSide implements Side<FromMachine, FromHome> {
     const sent = collect(project, link, undefined);
     if (item?.kind === "drop") {
       log.write("taken-back", `claim ${item.claim}`);
-      return [...sent, ...dropWork(project, link, item.claim)];
+      return [...sent, ...dropWork(project, link, item.claim, !item.isHandedOn)];
     }
     const worker = project.workers.find(({ name }) => name === item?.worker);
     if (item && worker && !fault) {

@@ -10,6 +10,7 @@ import type { HeaderValues } from "../../protocol/headers.ts";
 import { RULES, rewindTo } from "../../protocol/headers.ts";
 import { instant, parseInstant } from "../../protocol/time.ts";
 import { recordSteps } from "../../queue/tasks/steps.ts";
+import { takenBackSteps } from "../../queue/tasks/taken-back.ts";
 import type { CardChange } from "../../store/board.ts";
 import { cardTextPath } from "../../store/board.ts";
 import type { Step } from "../../store/journal/steps.ts";
@@ -40,13 +41,15 @@ export function takeWork(project: Project, link: Link, worker: Worker, item: Wor
   const name = item.batch ?? files[0]?.name ?? "";
   const known = link.claims.find(({ number }) => number === item.claim);
   const work = known && currentWork(worker).find(({ path }) => nameOf(path) === name);
+  // It only adds to an edition that has been completed here.
+  if (!work && item.edition !== link.received.seq) return [];
   const keys = [
     ...files.flatMap(({ handoff }) => [header(handoff, "id") ?? [], allTaskKeysOf(handoff)].flat()),
     ...item.records.flatMap((task) => [task.id, task.name]),
     ...item.cards.flatMap(({ card }) => [card.id, card.name]),
   ];
   const claim: Claim = {
-    ...{ worker: worker.name, number: item.claim, edition: link.received.seq, work: name },
+    ...{ worker: worker.name, number: item.claim, edition: item.edition, work: name },
     ...{
       files: work && known ? known.files : files.map((file) => file.name),
       keys: [...new Set(keys)],
@@ -113,14 +116,21 @@ function taskSteps({ root }: Project, link: Link, { records, cards }: WorkItem):
   ];
 }
 
-/** The worktree is left as it is, as by `release`. */
-export function dropWork({ workers }: Project, link: Link, number: number): Step[] {
-  const claim = link.claims.find((own) => own.number === number);
-  for (const ended of link.former) if (ended.number === number) ended.isTakenBack = true;
-  if (!claim) return [];
-  endClaim(link, claim, true);
-  const worker = workers.find(({ name }) => name === claim.worker);
-  const work = worker && currentWork(worker).find(({ path }) => nameOf(path) === claim.work);
-  if (!work) return [];
-  return [...withdrawalOf(work.files).steps, ...(work.isBatch ? [{ do: "remove" as const, path: work.path }] : [])];
+/** The worktree is left as it is, as by `release`. Commits that have gone nowhere `areUnwanted`, and the next claim says so. */
+export function dropWork({ workers }: Project, link: Link, number: number, areUnwanted: boolean = false): Step[] {
+  const current = link.claims.find((own) => own.number === number);
+  if (current) endClaim(link, current);
+  const claim = link.former.find((own) => own.number === number);
+  const worker = workers.find(({ name }) => name === claim?.worker);
+  if (claim) claim.isTakenBack = true;
+  if (!claim || !worker) return [];
+  const path = worker.mailbox.file("inbox/in_process", claim.work);
+  const work = currentWork(worker).find((own) => own.path === path);
+  const noting = areUnwanted ? takenBackSteps({ mailbox: worker.mailbox, path }, claim.keys) : [];
+  if (!work) return noting;
+  return [
+    ...noting,
+    ...withdrawalOf(work.files).steps,
+    ...(work.isBatch ? [{ do: "remove" as const, path: work.path }] : []),
+  ];
 }

@@ -168,5 +168,5 @@ export function remedyFor({ kind, details }: Failure): string {
   if (typeof details.fix === "string") return details.fix;
   return kind === "refused"
     ? "At home, make a new token with swarmforge hub invite, and join with that."
-    : "Check the network, and at home: swarmforge hub start";
+    : "Check the network, and at home: swarmforge hub start\nIf the hub's address has changed, invite this machine again there.";
 }

@@ -19,12 +19,13 @@ export interface MachineState {
 }
 
 export function machineStates(
-  { root, placement }: Project,
+  { root, placement, workers: all }: Project,
   daemon: DaemonInfo,
   { relay }: DaemonReport,
 ): MachineState[] {
-  const peers = placement.joined ? [{ name: HOME, workers: [] }] : (placement.machines ?? []);
-  return peers.map(({ name, workers }) => {
+  const peers = placement.joined ? [{ name: HOME }] : (placement.machines ?? []);
+  return peers.map(({ name }) => {
+    const workers = all.flatMap((worker) => (worker.machine === name ? worker.name : []));
     const state = { name, workers, path: linkPath(root, name), hasJoined: true, stalls: [] };
     try {
       const link = readLink(root, name);
