@@ -3,7 +3,7 @@
 import { KNOWN_AGENTS } from "../agents/adapters.ts";
 import { CONF_PATH, sourceRoot, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import { assembleProject, readConfig, refuseProblems } from "../project/project.ts";
+import { assembleProject, readConfig, refuseProblems, whyStaysHome } from "../project/project.ts";
 import { isRootWorker } from "../project/roles.ts";
 import { gateProblems } from "../protocol/formats/config-json.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
@@ -78,7 +78,13 @@ export function planRoles(
     const message = `Without ${master.name} no worker would be in the root, where tasks start and are merged. In ${CONF_PATH}, give one the worktree 'master'.`;
     throw new Failure("refused", "roles-differ", message);
   }
-  if (existing) refuseStranding(existing, assembleProject(root, rows, existing.config, checkout.env));
+  const next = existing && assembleProject(root, rows, existing.config, checkout.env);
+  if (existing && next) refuseStranding(existing, next);
+  for (const worker of next?.workers ?? []) {
+    const why = next && worker.machine && whyStaysHome(next, worker);
+    const message = `${worker.name} is lent, which no worker can be that ${why}. First run: swarmforge hub revoke ${worker.machine}`;
+    if (why) throw new Failure("refused", "not-lendable", message);
+  }
   refuseProblems(statePath(root, "config"), gateProblems(readConfig(root).config, rows));
   const notices = (conf?.doubts ?? []).map(({ line, message }) => `${CONF_PATH}${line ? `:${line}` : ""}: ${message}`);
   for (const { name, line = 0 } of conf?.rows.filter((row) => !rows.some((kept) => kept.name === row.name)) ?? [])

@@ -52,6 +52,11 @@ export function machineOf({ machines, joined }: Placement, worker: string): stri
 /** A machine's own settings can change how its agents are woken, but not the rules of the pipeline. */
 export function configIn({ joined }: Placement, own: Config): Config {
   if (!joined) return own;
-  const { wake, roles, ...rules } = joined.config;
-  return { roles, ...own, wake: { ...wake, ...own.wake }, ...rules };
+  const { config } = joined;
+  return {
+    ...config,
+    alertCommand: own.alertCommand,
+    roles: own.roles ?? config.roles,
+    wake: { ...config.wake, ...own.wake },
+  };
 }

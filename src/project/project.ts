@@ -126,6 +126,14 @@ export function assembleProject(root: string, rows: RoleRow[], ownConfig: Config
   };
 }
 
+/** Why a worker cannot be lent to another machine, as a phrase. */
+export function whyStaysHome({ root, workers }: Project, worker: Worker): string | undefined {
+  if (worker.worktree === root) return "works in the root, where finished tasks are merged";
+  return workers.some((other) => other !== worker && other.worktree === worker.worktree)
+    ? "shares its worktree"
+    : undefined;
+}
+
 /** The mailbox whose outbox and sequence a sender uses. */
 export function postingMailbox(project: Project, sender: Worker): Mailbox {
   return project.profile.send.rootOutbox ? project.mailbox : sender.role.mailbox;

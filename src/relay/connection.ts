@@ -2,17 +2,22 @@ import type { JetStreamClient } from "@nats-io/jetstream";
 import { JetStreamApiError, jetstream } from "@nats-io/jetstream";
 import type { NatsConnection } from "@nats-io/transport-node";
 import { AuthorizationError, connect, TimeoutError } from "@nats-io/transport-node";
+import { HOME } from "../project/placement.ts";
 import { errorCode, errorMessage, Failure } from "../system/failure.ts";
 import { HEARTBEAT_MS, STREAM, SUBJECTS } from "./wire.ts";
 
 /** The hub's certificate is for this name, whatever its address. */
 export const HUB_NAME = "hub.swarmforge.invalid";
 
+export const homeUserOf = (machine: string): string => `${HOME}@${machine}`;
+
 export interface Access {
   address: string;
   certificate: string;
   machine: string;
   key: string;
+  /** The home has a user of its own in each machine's account. */
+  isHome?: true;
 }
 
 /** JetStream's code for a message that a stream has no room for. */
@@ -39,10 +44,11 @@ export class Connection {
   }
 
   static async open(access: Access): Promise<Connection> {
-    const { address, certificate, machine, key } = access;
+    const { address, certificate, machine, key, isHome } = access;
     const tls = { ca: certificate, servername: HUB_NAME };
     const nats = await connect({
-      ...{ servers: address, tls, user: machine, pass: key, inboxPrefix: SUBJECTS.inbox(machine) },
+      ...{ servers: address, tls, user: isHome ? homeUserOf(machine) : machine, pass: key },
+      inboxPrefix: SUBJECTS.inbox(isHome ? HOME : "machine"),
       ...{ reconnect: false, ignoreClusterUpdates: true, noAsyncTraces: true },
       ...{ timeout: HEARTBEAT_MS },
     }).catch((error) => {
@@ -70,9 +76,9 @@ export class Connection {
     }
   }
 
-  /** Until the connection closes, which it does if the consumer is lost. */
-  async takeFrames(consumer: string, take: (subject: string, frame: Uint8Array) => void): Promise<void> {
-    const messages = await (await this.stream.consumers.get(STREAM, consumer)).consume({
+  /** Each subject has a consumer of its name. It goes on until the connection closes, which it does if that is lost. */
+  async takeFrames(subject: string, take: (frame: Uint8Array) => void): Promise<void> {
+    const messages = await (await this.stream.consumers.get(STREAM, subject)).consume({
       max_messages: 32,
       // Each renewal and each sign of life costs the hub, and our own heartbeat finds a break sooner.
       expires: 300_000,
@@ -80,7 +86,7 @@ export class Connection {
       abort_on_missing_resource: true,
       callback: (message) => {
         message.ack();
-        take(message.subject, message.data);
+        take(message.data);
       },
     });
     void messages.closed().then(() => this.close());

@@ -32,7 +32,7 @@ export interface Side<Out, In> {
   limitMiB(): number;
   commitsOf(item: Out): string[];
   /** Why an item is refused before its commits are looked at. */
-  screen(item: In): string | undefined;
+  screen(item: In, commits: string[]): string | undefined;
   /** Called with the queue locked. `link.received` is the item's mark. */
   apply(link: Link<Out>, arrived: Arrived<In>): Step[];
 }
@@ -207,7 +207,7 @@ export class Exchange<Out, In> {
     const { value, fault: unreadable } = decoded(envelope, Buffer.concat(arrival.pieces));
     if (!value) return { item: undefined, commits: [], fault: arrival.fault ?? unreadable };
     const { value: item, fault: malformed } = checked(this.side.schema, value.item);
-    const fault = item === undefined ? malformed : this.side.screen(item);
+    const fault = item === undefined ? malformed : (arrival.fault ?? this.side.screen(item, value.commits));
     if (fault) return { item, commits: [], fault };
     try {
       await this.takeCommits(arrival, value);

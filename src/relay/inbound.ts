@@ -8,7 +8,7 @@ import { ENVELOPE_LIMIT } from "./wire.ts";
 
 export interface Arrival extends FrameHead {
   pieces: Uint8Array[];
-  /** It is past a limit, and none of it was stored. */
+  /** It is past a limit, and its pack was not stored. */
   fault?: string;
   /** Its pack counted on commits that are not here, and another is awaited. */
   isLacking?: boolean;
@@ -36,12 +36,9 @@ export class Inbound {
     const { current } = this;
     if (current?.parcel !== head.parcel || current.offset !== head.offset) return;
     const { offset, envelopeSize, size } = current;
-    if (envelopeSize > ENVELOPE_LIMIT || size - envelopeSize > limitMiB * MIB) {
-      Object.assign(current, { offset: size, fault: "it is larger than the limit" });
-      return;
-    }
-    const ofEnvelope = Math.max(envelopeSize - offset, 0);
-    const ofPack = bytes.subarray(ofEnvelope);
+    const isTooLarge = envelopeSize > ENVELOPE_LIMIT || size - envelopeSize > limitMiB * MIB;
+    const ofEnvelope = envelopeSize > ENVELOPE_LIMIT ? 0 : Math.max(envelopeSize - offset, 0);
+    const ofPack = bytes.subarray(isTooLarge ? bytes.length : ofEnvelope);
     if (ofPack.length > 0 && offset <= envelopeSize) writeFileSync(this.packPath, ofPack);
     else if (ofPack.length > 0) {
       // A full disk may have left part of this frame there.
@@ -50,6 +47,12 @@ export class Inbound {
     }
     if (ofEnvelope > 0) current.pieces.push(Buffer.from(bytes.subarray(0, ofEnvelope)));
     current.offset += bytes.length;
+    // The envelope says whose it is, and so whom to tell.
+    if (isTooLarge && ofEnvelope <= bytes.length)
+      Object.assign(current, {
+        offset: size,
+        fault: `it is larger than the limit, which for commits is ${limitMiB} MiB`,
+      });
   }
 
   clear(): void {

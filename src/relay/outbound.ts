@@ -48,7 +48,8 @@ export class Outbound {
       this.has = has;
     } else if (current) {
       const confirmed = Math.min(own?.offset ?? 0, current.size);
-      if (confirmed > current.confirmed || isNewRun) current.movedAt = uptime();
+      if (confirmed > current.confirmed || isNewRun)
+        Object.assign(current, { movedAt: uptime(), patienceMs: RESEND_MS });
       Object.assign(current, { confirmed, sent: isNewRun ? confirmed : Math.max(current.sent, confirmed) });
     }
   }

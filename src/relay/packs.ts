@@ -3,7 +3,7 @@
 
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import type { ChildOptions } from "../system/child.ts";
-import { Failure } from "../system/failure.ts";
+import { errorMessage, Failure } from "../system/failure.ts";
 import { MIB } from "../system/fs/read.ts";
 import type { Checkout } from "../system/git/run.ts";
 import { askGit, changeWithGit } from "../system/git/run.ts";
@@ -94,7 +94,14 @@ export async function unpack(repository: Repository, path: string, isStrict: boo
 /** Gives each a ref, once it is known to be whole. */
 export async function keepCommits(repository: Repository, commits: string[]): Promise<void> {
   const input = lines(commits.map((hash) => `${hash}^{commit}`));
-  await git(repository, ["rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"], { input });
+  const walking = ["rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"];
+  await git(repository, walking, { input }).catch(async (error) => {
+    // A broken ref of this repository's own fails it too.
+    await git(repository, walking, {}).catch((own) =>
+      Promise.reject(new Error(`git fails here: ${errorMessage(own)}`)),
+    );
+    throw error;
+  });
   // A new name each time, so that a lock which a power cut has left on one blocks nothing.
   const refs = commits.map((hash) => `create ${KEPT_REFS}/${crypto.randomUUID()} ${hash}`);
   await git(repository, ["update-ref", "--stdin"], { input: lines(refs) });

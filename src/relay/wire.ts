@@ -13,20 +13,21 @@ import { oneLine } from "../text/wording.ts";
 export const VERSION: string = manifest.version;
 export const STREAM = "MAIL";
 
+/** Each machine has an account of its own on the hub, which only the home shares. So these are the same for all. */
 export const SUBJECTS = {
-  up: (machine: string): string => `up.${machine}`,
-  down: (machine: string): string => `down.${machine}`,
-  status: (machine: string): string => `status.${machine}`,
-  /** A run is one connection of one machine. */
-  answer: (machine: string, run: string): string => `answer.${machine}.${run}`,
-  inbox: (machine: string): string => `_INBOX_${machine}`,
+  up: "up",
+  down: "down",
+  status: "status",
+  /** A run is one connection of the machine. */
+  answer: (run: string): string => `answer.${run}`,
+  inbox: (user: string): string => `_INBOX_${user}`,
 };
 
 export const HEARTBEAT_MS = 10_000;
 /** A peer that has missed two heartbeats is sent nothing more. */
 export const SILENCE_MS = 22_000;
-/** An item without its commits. The largest handoff fits, however it is escaped. */
-export const ENVELOPE_LIMIT = 64 * MIB;
+/** An item without its commits. */
+export const ENVELOPE_LIMIT = 32 * MIB;
 
 /** An item's commits, unless `maxBundleMiB` says otherwise. */
 export const BUNDLE_LIMIT_MIB = 1024;
@@ -46,13 +47,13 @@ export const fileName = z
 const file = z.object({ name: fileName, text: z.string() });
 const trusted = <T>(): z.ZodType<T> => z.custom<T>((value) => typeof value === "object" && value !== null);
 
-/** The answer to an item that could not take effect: a worker's `files`, or the work of a `claim`. */
+/** The answer to an item that could not take effect: the one with that `seq`, which had a worker's `files` if it could be read. */
 const refusal = z.object({
   kind: z.literal("refusal"),
   reason: sentence,
   worker: workerName.optional(),
-  files: z.array(fileName).optional(),
-  claim: count.optional(),
+  files: z.array(fileName).max(256).optional(),
+  seq: count,
 });
 
 /** The files of one `submit`. */
@@ -69,7 +70,7 @@ const done = z.object({
   claim: count,
   edition: count,
   /** Only these are completed, as by the return of one task of a batch. */
-  files: z.array(fileName).optional(),
+  files: z.array(fileName).max(100_000).optional(),
   /** The work is gone without having been completed. */
   isLost: z.boolean().optional(),
   /** Commits that it has made and not sent. */

@@ -2,15 +2,24 @@
 // work is lent. It is one file, and changes in one journal entry with the mail that it is about.
 
 import { statePath } from "../project/layout.ts";
+import type { Worker } from "../project/roles.ts";
+import { allTaskKeysOf } from "../protocol/fields.ts";
+import type { Handoff } from "../protocol/handoff.ts";
+import { header } from "../protocol/handoff.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
+import { nameOf } from "../system/fs/paths.ts";
 import { MIB, readText } from "../system/fs/read.ts";
 import { pathsInFlux, takeAllOrNone } from "./journal/journal.ts";
 import type { Step } from "./journal/steps.ts";
+import type { Work } from "./mail/work.ts";
+import { currentWork } from "./mail/work.ts";
 
 const FORMAT = 1;
 
 /** How long a receipt, or a machine, may stay away before that is a stall. */
 export const MACHINE_PATIENCE_MS = 60_000;
+
+export const INVITE_AGAIN = "At home, make a new token with swarmforge hub invite, and join with that.";
 
 /** An item's place in one direction of a link. The id is random, so a copy of a folder cannot pass for the original. */
 export interface Mark {
@@ -32,7 +41,7 @@ export interface Claim {
   /** The name of its file or batch, and of the files that are not completed. */
   work: string;
   files: string[];
-  /** Its handoffs' ids, and its tasks' keys and ids. */
+  /** Its handoffs' ids, and its tasks' keys, ids and names. */
   keys: string[];
   /** The rejections and cancellations that the machine has been told of. */
   news: string[];
@@ -100,6 +109,17 @@ export const nextSeq = ({ pending, receipted }: Link): number => (pending.at(-1)
 
 export function spool<Item>(link: Link<Item>, item: Item): void {
   link.pending.push({ seq: nextSeq(link), id: crypto.randomUUID(), at: Date.now(), item });
+}
+
+/** Undefined once it is completed, or has been taken back. */
+export function workOfClaim(worker: Worker | undefined, claim: Pick<Claim, "work"> | undefined): Work | undefined {
+  return worker && claim && currentWork(worker).find(({ path }) => nameOf(path) === claim.work);
+}
+
+/** All by which a handoff can show that it is about this work. */
+export function keysOf(handoffs: Handoff[], tasks: { id: string; name: string }[]): string[] {
+  const named = handoffs.flatMap((handoff) => [header(handoff, "id") ?? [], allTaskKeysOf(handoff)].flat());
+  return [...new Set([...named, ...tasks.flatMap(({ id, name }) => [id, name])])];
 }
 
 const FORMER_KEPT = 32;

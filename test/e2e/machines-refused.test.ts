@@ -1,13 +1,13 @@
 // What the hub and the home refuse, and that it changes nothing there.
 
 import { describe, expect, test } from "bun:test";
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { jetstreamManager } from "@nats-io/jetstream";
 import { parseToken, renderToken } from "../../src/relay/token.ts";
 import { Host, makeHome, NO_NATS, Pretender, tryJoin, withMachine } from "../support/machines.ts";
 import { ENV, exec, git, succeeded, swarmforge } from "../support/program.ts";
 import { contentsOf, onCleanUp, read, scratchFolder, until, write } from "../support/scratch.ts";
-import { headersOf, makeSwarm } from "../support/swarm.ts";
+import { handWritten, headersOf, makeSwarm } from "../support/swarm.ts";
 
 /** All that the home has, but for its records of the daemon and the link. */
 const stateOf = ({ root }) => [
@@ -119,7 +119,7 @@ describe.skipIf(NO_NATS)("the hub", () => {
 
   test("that is full is named, and mail flows once it has room", async () => {
     const { home, gpu } = await withMachine();
-    const { streams } = await jetstreamManager(await home.admin());
+    const { streams } = await jetstreamManager(await home.admin("gpu"));
     await streams.update("MAIL", { max_bytes: 100 });
     gpu.note("coder", "qa");
     await until(() => gpu.trouble().includes("the hub is full"));
@@ -130,21 +130,31 @@ describe.skipIf(NO_NATS)("the hub", () => {
   });
 
   test("lets a machine neither read nor send as another", async () => {
-    const home = await makeHome();
-    home.invite("mac", "qa");
-    const { nats } = (await Pretender.connect(home.invite("gpu", "coder"))).connection;
-    const requests = [
-      "up.mac",
-      "down.gpu",
-      "status.mac",
-      "$JS.API.CONSUMER.MSG.NEXT.MAIL.mac",
-      "$JS.API.CONSUMER.MSG.NEXT.MAIL.home",
+    const { home, gpu } = await withMachine();
+    const { nats } = (await Pretender.connect(home.invite("mac", "qa"))).connection;
+    for (const subject of [
+      "down",
+      "$JS.API.CONSUMER.MSG.NEXT.MAIL.up",
       "$JS.API.STREAM.MSG.GET.MAIL",
       "$JS.API.STREAM.PURGE.MAIL",
-    ];
-    for (const subject of requests) await expect(nats.request(subject, "{}")).rejects.toThrow(/Permissions Violation/);
-    for (const subject of ["down.mac", "answer.mac.*", "_INBOX_home.>", ">"])
+    ])
+      await expect(nats.request(subject, "{}")).rejects.toThrow(/Permissions Violation/);
+    for (const subject of ["down", "_INBOX_home.>", ">"])
       expect(`${await nats.subscribe(subject).closed}`).toMatch(/Permissions Violation/);
+
+    // The server's answer to this request deletes a stream, which can only be the machine's own.
+    const overheard = nats.subscribe("answer.*");
+    const createdOf = async (machine) =>
+      (await (await jetstreamManager(await home.admin(machine))).streams.info("MAIL")).created;
+    const before = [await createdOf("gpu"), await createdOf("mac")];
+    nats.publish("$JS.API.CONSUMER.MSG.NEXT.MAIL.down", '{"batch":1,"no_wait":true}', {
+      reply: "$JS.API.STREAM.DELETE.MAIL",
+    });
+    await nats.flush();
+    const heard = overheard.getReceived();
+    home.note("planner", "coder");
+    await gpu.work("coder");
+    expect([await createdOf("gpu"), overheard.getReceived() - heard < 2]).toEqual([before[0], true]);
   });
 });
 
@@ -214,6 +224,47 @@ describe.skipIf(NO_NATS)("the home", () => {
     await machine.send(mail({ ...note, id: "20200101T000000Z_000001_from_planner", follows: "x" }));
     await home.has("qa", "inbox/new");
     expect(read(home.files("qa", "inbox/new")[0])).not.toMatch(/2020|planner|follows/);
+  });
+
+  test("lets the last role finish only the task that it holds", async () => {
+    const { home, gpu } = await withMachine(["qa@2"], ["planner", "qa:2"]);
+    for (const [name, host, worker] of [
+      ["a", gpu, "qa@2"],
+      ["b", home, "qa"],
+    ]) {
+      home.ok("task", name);
+      await home.work("planner");
+      await host.work(worker, /submit|complete/);
+    }
+    const headers = {
+      from: "qa",
+      role: "qa",
+      sent_by: "qa@2",
+      to: "planner",
+      priority: 50,
+      type: "git_handoff",
+      task: "a",
+    };
+    handWritten(gpu.folder("qa@2", "outbox/by-hand.handoff"), { ...headers, commit: gpu.commit("qa@2") });
+    await home.has("planner", "inbox/new");
+    await until(() => home.cards().a === "done");
+    expect(home.cards().b).toBe("qa");
+  });
+
+  test("takes a broken ref of its own for a passing fault, and tells a machine of a limit that it did not know", async () => {
+    const { home, gpu } = await withMachine();
+    const broken = write(`${home.root}/.git/refs/heads/unrelated`, `${"1".repeat(40)}\n`);
+    gpu.handOff("coder", "qa", "a");
+    await until(() => home.trouble("gpu").includes("git fails here") || home.files("qa", "inbox/new").length > 0);
+    rmSync(broken);
+    await home.has("qa", "inbox/new");
+
+    await gpu.stopDaemon();
+    gpu.commit("coder", "large", large());
+    gpu.send("coder", "qa", "b");
+    home.configure({ maxBundleMiB: 1, wake: { enabled: false } });
+    await gpu.startDaemon();
+    await gpu.has("coder", "failed");
   });
 
   test("is sent no commits past the limit, and sends none", async () => {

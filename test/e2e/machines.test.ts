@@ -1,7 +1,7 @@
 // Workers on other machines, through a real nats-server on loopback.
 
 import { describe, expect, test } from "bun:test";
-import { appendFileSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { parseToken } from "../../src/relay/token.ts";
 import { withStandIn } from "../support/launched.ts";
 import { joined, makeHome, NO_NATS, tryJoin, withMachine } from "../support/machines.ts";
@@ -217,6 +217,28 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
     expect(home.files("qa", "inbox/new").map((path) => headersOf(path).message)).toEqual(messages);
   });
 
+  test("gets its work, though a neighbour's mailbox cannot be read", async () => {
+    const { home, gpu } = await withMachine(["coder", "qa"]);
+    const folder = gpu.folder("qa", "inbox/in_process");
+    rmSync(folder, { recursive: true });
+    symlinkSync(folder, folder);
+    await until(() => home.status().stalls.some(({ message }) => /^On gpu: .*ELOOP/.test(message)));
+    home.note("planner", "coder");
+    await gpu.work("coder");
+    await home.has("coder", "inbox/completed");
+  });
+
+  test("is free again after a cancellation, whatever the task's other holders do", async () => {
+    const { home, gpu } = await withMachine();
+    home.handOff("planner", "coder,qa", "a");
+    await Promise.all([gpu.work("coder", /./), home.work("qa", /submit|complete/)]);
+    home.ok("cancel", "a");
+    await until(() => gpu.okAs("coder", "claim").out.includes("CANCELLED"));
+    home.commit("qa");
+    home.follow("qa");
+    await until(() => gpu.follow("coder") && home.files("coder", "inbox/completed").length === 1);
+  });
+
   test("gives its work back if its mailbox is deleted", async () => {
     const { home, gpu } = await withMachine();
     home.note("planner", "coder");
@@ -265,10 +287,25 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
     expect(exec(["grep", "-r", "hunter2", gpu.root]).code).toBe(1);
     home.note("planner", "coder");
     await gpu.has("coder@2", "inbox/in_process");
+    edit(conf, /^(window coder@2 \S+) \S+/m, "$1 none");
+    expect(home.run("init").code).not.toBe(0);
+    edit(conf, /^(window coder@2 \S+) \S+/m, "$1 elsewhere");
+    home.ok("init");
+    await until(() =>
+      home.stalls("coder").some(({ message }) => message.startsWith("On gpu: coder@2 has no worktree")),
+    );
+    gpu.ok("init");
+    await gpu.has("coder@2", "inbox/in_process");
+
+    await gpu.stopDaemon();
+    gpu.okAs("coder@2", "claim");
+    gpu.note("coder@2", "qa", "late");
     edit(conf, /^window coder@2 .*\n/m, "");
     home.ok("init");
+    await gpu.startDaemon();
+    await home.has("coder", "set_aside");
     await until(() => gpu.status().roles.length === 0);
-    const left = readdirSync(`${gpu.root}/.worktrees/coder@2/.swarmforge/handoffs/inbox/in_process`);
+    const left = readdirSync(`${gpu.root}/.worktrees/elsewhere/.swarmforge/handoffs/inbox/in_process`);
     expect([left, home.files("coder", "inbox/new").length]).toEqual([[], 1]);
   });
 });

@@ -87,7 +87,14 @@ export async function soakMachines(network, { tasks, seed, profile, longestCutMs
   }
 
   const wipe = (how) =>
-    launch([...network.inside("home"), process.execPath, `${import.meta.dir}/wipe-hub.ts`, home.root, how]).done;
+    launch([
+      ...network.inside("home"),
+      process.execPath,
+      `${import.meta.dir}/wipe-hub.ts`,
+      home.root,
+      how,
+      ...Object.keys(LENT),
+    ]).done;
   const restart = async (name) => {
     daemons[name].kill("SIGKILL");
     await daemons[name].done;

@@ -41,14 +41,15 @@ export class Host extends Swarm {
 
   invite = (machine, ...workers) => this.ok("hub", "invite", machine, ...workers).out;
 
-  /** With the home's own key, which may do anything. */
-  async admin() {
+  /** With the home's own key, which may do anything in a machine's account. */
+  async admin(machine) {
     const file = (name) => read(`${this.root}/.git/swarmforge/keys/${name}`);
     const address = JSON.parse(read(this.state("relay/hub.json"))).listen;
     const connection = await Connection.open({
       address,
       certificate: file("hub.crt"),
-      machine: "home",
+      machine,
+      isHome: true,
       key: file("home.key"),
     });
     onCleanUp(() => connection.close());
@@ -99,15 +100,15 @@ export class Pretender {
 
   static async connect(token, status = {}) {
     const self = Object.assign(new Pretender(), { access: parseToken(token), status });
-    const { machine } = self.access;
     self.connection = await Connection.open(self.access);
     onCleanUp(() => self.connection.close());
-    self.connection.nats.subscribe(SUBJECTS.answer(machine, self.run), {
+    self.connection.nats.subscribe(SUBJECTS.answer(self.run), {
       callback: (_, message) => message.respond() || self.answers.push(message.json()),
     });
-    await self.connection.takeFrames(machine, (_, frame) => self.take(Buffer.from(frame)));
     self.report();
     await until(() => self.answers.length > 0);
+    if (!self.answers[0].refusal)
+      await self.connection.takeFrames(SUBJECTS.down, (frame) => self.take(Buffer.from(frame)));
     return self;
   }
 
@@ -120,7 +121,7 @@ export class Pretender {
       stalls: [],
       ...this.status,
     };
-    this.connection.tell(SUBJECTS.status(this.access.machine), status);
+    this.connection.tell(SUBJECTS.status, status);
   }
 
   take(frame) {
@@ -151,7 +152,7 @@ export class Pretender {
         Buffer.from(`${JSON.stringify(head)}\n`),
         parcel.subarray(offset, offset + FRAME_BYTES),
       ]);
-      await this.connection.sendFrame(SUBJECTS.up(this.access.machine), frame);
+      await this.connection.sendFrame(SUBJECTS.up, frame);
     }
     await until(() => this.answers.at(-1).received?.seq === seq);
   }

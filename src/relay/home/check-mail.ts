@@ -12,6 +12,9 @@ import { courseBetween } from "../../protocol/tasks/course.ts";
 import { isOneOf } from "../../text/spelling.ts";
 import { quoted } from "../../text/wording.ts";
 
+/** A worker, which may since have been removed. */
+export type Sender = Pick<Worker, "name" | "role">;
+
 /** The home writes these anew. */
 const REWRITTEN = ["id", "created_at"];
 
@@ -35,7 +38,7 @@ function headerFault(handoff: Handoff): string | undefined {
   return isSound ? undefined : "it names a commit by something other than its hash";
 }
 
-function senderFault({ name, role }: Worker, handoff: Handoff): string | undefined {
+function senderFault({ name, role }: Sender, handoff: Handoff): string | undefined {
   const claimed = { from: role.name, role: role.name, sent_by: name };
   const [field, value] =
     Object.entries(claimed).find(
@@ -44,7 +47,7 @@ function senderFault({ name, role }: Worker, handoff: Handoff): string | undefin
   return field && `its '${field}' header must be ${value}`;
 }
 
-function courseFault({ pipeline, roles }: Project, { role }: Worker, handoff: Handoff): string | undefined {
+function courseFault({ pipeline, roles }: Project, { role }: Sender, handoff: Handoff): string | undefined {
   const stated = header(handoff, "course");
   if (stated === undefined) return undefined;
   const recipients = recipientsOf(handoff).flatMap((name) => findNamed(roles, name) ?? []);
@@ -56,7 +59,7 @@ function courseFault({ pipeline, roles }: Project, { role }: Worker, handoff: Ha
 }
 
 /** As a phrase. Whether the worker holds its tasks is judged later, under the lock. */
-export function mailFault(project: Project, worker: Worker, text: string): string | undefined {
+export function mailFault(project: Project, worker: Sender, text: string): string | undefined {
   if (Buffer.byteLength(text) > HANDOFF_LIMIT) return "it is larger than the limit of 8 MiB";
   const handoff = parseHandoff(text);
   const defect = defectOf(handoff);

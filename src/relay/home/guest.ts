@@ -17,6 +17,7 @@ import { Exchange } from "../exchange.ts";
 import type { FromHome, FromMachine, ItemOf, MachineStatus, TurnedAway } from "../wire.ts";
 import { decoded, greeting, HEARTBEAT_MS, machineStatus, SILENCE_MS, SUBJECTS, VERSION } from "../wire.ts";
 import { HomeSide } from "./home-side.ts";
+import type { Hub, Room } from "./hub.ts";
 import { claimOf, isOutOfDate, lend } from "./lend.ts";
 import { startOf } from "./setup.ts";
 
@@ -27,8 +28,10 @@ const PROBE_MS = 1000;
 export class Guest {
   readonly exchange: Exchange<FromHome, FromMachine>;
   workers: Worker[] = [];
-  /** A worker has asked, and mail waits that it may take. */
-  isKeptWaiting = false;
+  /** A worker has asked, and mail waits that it may take. What holds it back may end without a watched folder's changing. */
+  private isKeptWaiting = false;
+  private room: Room | undefined;
+  private enterAt = 0;
   private readonly side: HomeSide;
   /** The latest from the one connection that counts. */
   private status: MachineStatus | undefined;
@@ -36,7 +39,7 @@ export class Guest {
   private heardAt = Number.NEGATIVE_INFINITY;
   private answeredAt = 0;
   private readonly since = uptime();
-  private isProbing = false;
+  private isGreeting = false;
   private turnedAway: (TurnedAway & { at: number }) | undefined;
 
   constructor(
@@ -51,23 +54,49 @@ export class Guest {
     this.exchange = new Exchange({ folder: project.root, env, signal }, name, link, this.side, surroundings.ring);
   }
 
-  async hear(connection: Connection, bytes: Uint8Array): Promise<void> {
+  get isAtRest(): boolean {
+    return this.room?.connection.isClosed === false && this.exchange.isIdle && !this.isKeptWaiting;
+  }
+
+  /** Opens its room, unless that is open. A machine can wreck its own, and must not keep the home busy by that. */
+  async enter(hub: Hub): Promise<void> {
+    if (this.room?.connection.isClosed === false || uptime() < this.enterAt) return;
+    const { exchange, surroundings } = this;
+    this.disconnect();
+    this.enterAt = uptime() + 500;
+    try {
+      this.room = await hub.openRoom(this.name, {
+        status: (room, bytes) => void this.hear(room, bytes).catch(() => room.connection.close()),
+        frame: (bytes) => exchange.takeFrame(bytes),
+        closed: surroundings.ring,
+      });
+      exchange.failures.delete("hub");
+    } catch (error) {
+      exchange.failures.set("hub", error);
+    }
+  }
+
+  private async hear(room: Room, bytes: Uint8Array): Promise<void> {
+    const { connection } = room;
     const { value: hello } = decoded(greeting, bytes);
     if (!hello) return;
     const { value: status, fault } = decoded(machineStatus, bytes);
     const isNewRun = hello.run !== this.status?.run;
-    if (isNewRun && this.isProbing) return;
+    if (isNewRun && this.isGreeting) return;
     const hasRival = isNewRun && (await this.isStillThere(connection));
     const refusal = this.refusalOf(hello.version, status, fault, hasRival);
     if (!status || refusal) return refusal && this.turnAway(connection, hello.run, refusal);
+
+    if (isNewRun) await this.whileGreeting(room.renew(SUBJECTS.down));
+    if (room !== this.room) return;
 
     const [isBack, before] = [isNewRun || !this.exchange.line, JSON.stringify(this.status?.workers)];
     [this.status, this.heardAt, this.lastHeard] = [status, uptime(), Date.now()];
     const report = (): void => {
       this.answeredAt = uptime();
-      connection.tell(SUBJECTS.answer(this.name, status.run), this.exchange.progress);
+      connection.tell(SUBJECTS.answer(status.run), this.exchange.progress);
     };
-    const sendFrame = (frame: Uint8Array): Promise<void> => connection.sendFrame(SUBJECTS.down(this.name), frame);
+    const sendFrame = (frame: Uint8Array): Promise<void> => connection.sendFrame(SUBJECTS.down, frame);
     if (isBack) this.exchange.line = { run: status.run, sendFrame, report };
     if (isBack || uptime() - this.answeredAt > HEARTBEAT_MS / 2) report();
     if (isNewRun) {
@@ -79,8 +108,9 @@ export class Guest {
     if (isBack || status.isLeaving || JSON.stringify(status.workers) !== before) this.surroundings.ring();
   }
 
-  /** With a new run of the hub, every connection is new. */
   disconnect(): void {
+    void this.room?.connection.close();
+    [this.room, this.enterAt] = [undefined, 0];
     this.exchange.line = undefined;
     if (this.status) this.status = { ...this.status, run: "" };
   }
@@ -175,11 +205,14 @@ export class Guest {
   /** Whether the connection that counts is alive. The hub knows at once of one that has closed. */
   private async isStillThere({ nats }: Connection): Promise<boolean> {
     if (!this.status?.run || this.status.isLeaving) return false;
-    this.isProbing = true;
-    const probe = nats.request(SUBJECTS.answer(this.name, this.status.run), "", { timeout: PROBE_MS });
-    const isThere = await probe.then(Boolean, () => false);
-    this.isProbing = false;
-    return isThere;
+    const probe = nats.request(SUBJECTS.answer(this.status.run), "", { timeout: PROBE_MS });
+    return this.whileGreeting(probe.then(Boolean, () => false));
+  }
+
+  /** Other new connections are not heard meanwhile, and greet again. */
+  private whileGreeting<T>(waiting: Promise<T>): Promise<T> {
+    this.isGreeting = true;
+    return waiting.finally(() => (this.isGreeting = false));
   }
 
   private refusalOf(
@@ -211,6 +244,6 @@ export class Guest {
     if (refusal.message !== this.turnedAway?.message)
       this.surroundings.log.write("turned-away", `${this.name} ${refusal.message}`);
     this.turnedAway = { ...refusal, at: uptime() };
-    connection.tell(SUBJECTS.answer(this.name, run), { refusal });
+    connection.tell(SUBJECTS.answer(run), { refusal });
   }
 }

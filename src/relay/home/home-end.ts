@@ -59,6 +59,7 @@ export class HomeEnd implements RelayEnd {
     const errors: unknown[] = [];
     for (const guest of this.guests.values()) {
       // One machine's trouble holds up no other.
+      if (this.hub) await guest.enter(this.hub);
       const hasClaimed = await guest
         .turn(() => this.setupFor(guest), waiting)
         .catch((error) => void errors.push(error));
@@ -69,9 +70,8 @@ export class HomeEnd implements RelayEnd {
   }
 
   isAtRest(): boolean {
-    const isAsSeen = this.hub?.isUp === true && this.seen?.project === this.surroundings.context().project;
-    // An end to a hold changes none of the watched folders.
-    return isAsSeen && this.guests.values().every(({ exchange, isKeptWaiting }) => exchange.isIdle && !isKeptWaiting);
+    const isAsSeen = this.hub?.server.hasEnded === false && this.seen?.project === this.surroundings.context().project;
+    return isAsSeen && this.guests.values().every(({ isAtRest }) => isAtRest);
   }
 
   dueAt(): number | undefined {
@@ -139,18 +139,15 @@ export class HomeEnd implements RelayEnd {
     const isNews = digest !== this.outcome?.settings;
     const isAsAsked =
       this.hub?.settings.listen === settings?.listen && this.hub?.settings.program === settings?.program;
-    if (this.hub && !(this.hub.isUp && settings?.isOn && isAsAsked)) await this.stopHub();
+    if (this.hub && (this.hub.server.hasEnded || !settings?.isOn || !isAsAsked)) await this.stopHub();
     const isDue = settings?.isOn && !this.hub && uptime() >= this.startAt;
     if ((!isNews && !isDue) || context().signal?.aborted) return;
     let problem: string | undefined;
     try {
       if (settings?.isOn) {
-        this.hub ??= await Hub.start(context().project.root, settings, {
-          status: (name, bytes) => void (this.hub && this.guests.get(name)?.hear(this.hub.connection, bytes)),
-          frame: (name, bytes) => this.guests.get(name)?.exchange.takeFrame(bytes),
-          ended: ring,
-        });
-        await this.hub.admit(keys);
+        if (this.hub) await this.hub.server.reload(keys);
+        else this.hub = await Hub.start(context().project.root, settings, keys, ring);
+        for (const guest of this.guests.values()) await guest.enter(this.hub);
       }
       this.failures = 0;
     } catch (error) {
@@ -170,6 +167,6 @@ export class HomeEnd implements RelayEnd {
     const { hub } = this;
     this.hub = undefined;
     for (const guest of this.guests.values()) guest.disconnect();
-    await hub?.stop();
+    await hub?.server.stop();
   }
 }

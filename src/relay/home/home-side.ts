@@ -1,20 +1,25 @@
 // What the home does with each item from one machine.
 
+import { machineOf } from "../../project/placement.ts";
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
+import { roleOf } from "../../protocol/formats/roles-tsv.ts";
 import { returnToNew } from "../../queue/admin/release.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import type { Link } from "../../store/links.ts";
-import { endClaim, spool } from "../../store/links.ts";
+import { endClaim, spool, workOfClaim } from "../../store/links.ts";
 import { nameOf } from "../../system/fs/paths.ts";
 import { quoted } from "../../text/wording.ts";
 import type { Surroundings } from "../end.ts";
 import type { Arrived, Side } from "../exchange.ts";
 import type { FromHome, FromMachine, ItemOf } from "../wire.ts";
 import { BUNDLE_LIMIT_MIB, fromMachine } from "../wire.ts";
+import type { Sender } from "./check-mail.ts";
 import { mailFault } from "./check-mail.ts";
-import { workOfClaim } from "./lend.ts";
-import { takeCompletion, takeMailFrom } from "./results.ts";
+import { isAmong, takeCompletion, takeMailFrom } from "./results.ts";
+
+/** Far more than its workers' work, and the answers to what it sends. */
+const MOST_PENDING = 2000;
 
 export class HomeSide implements Side<FromHome, FromMachine> {
   readonly schema = fromMachine;
@@ -40,24 +45,27 @@ export class HomeSide implements Side<FromHome, FromMachine> {
     return item.kind === "work" ? item.commits : [];
   }
 
-  screen(item: FromMachine): string | undefined {
-    if (item.kind === "refusal") return undefined;
-    const worker = this.workerNamed(item.worker);
-    if (!worker) return `${quoted(item.worker)} is no worker of the machine ${this.machine}`;
+  screen(item: FromMachine, commits: string[]): string | undefined {
+    if (item.kind === "refusal") return commits.length > 0 ? "a refusal has no commits" : undefined;
+    const sender = this.senderNamed(item.worker);
+    if (!sender) return `${quoted(item.worker)} is no worker of the machine ${this.machine}`;
     const files = item.kind === "mail" ? item.files : [];
-    return files.map(({ text }) => mailFault(this.project, worker, text)).find(Boolean);
+    return files.map(({ text }) => mailFault(this.project, sender, text)).find(Boolean);
   }
 
   apply(link: Link<FromHome>, { item, commits, fault }: Arrived<FromMachine>): Step[] {
+    if (link.pending.length > MOST_PENDING) throw new Error("it gives no receipts, so no more of its mail is taken");
     if (item?.kind === "refusal") return this.takeBack(link, item);
-    const worker = item && this.workerNamed(item.worker);
-    // Completed work is completed, even if the commits that it left behind cannot be had.
-    if (worker && item.kind === "done")
-      return takeCompletion(this.project, link, worker, fault ? { ...item, stint: undefined } : item);
+    const [worker, sender] = [item && this.workerNamed(item.worker), item && this.senderNamed(item.worker)];
+    if (sender && item?.kind === "done") {
+      // Completed work is completed, even if the commits that it left behind cannot be had.
+      const stint = item.stint && isAmong(commits, item.stint.commit) ? item.stint : undefined;
+      return worker ? takeCompletion(this.project, link, worker, { ...item, stint }) : [];
+    }
     const verdict =
-      worker && item.kind === "mail" && !fault
-        ? takeMailFrom(this.project, link, worker, item, commits)
-        : { fault: fault ?? "its worker has been removed" };
+      sender && item?.kind === "mail" && !fault
+        ? takeMailFrom(this.project, link, sender, item, commits)
+        : { fault: fault ?? "its role has been removed" };
     const files = item?.kind === "mail" ? item.files.map(({ name }) => name) : undefined;
     const subject = `${this.machine} ${files?.[0] ?? "item"}`;
     if (verdict.fault === undefined) {
@@ -65,7 +73,7 @@ export class HomeSide implements Side<FromHome, FromMachine> {
       return verdict.steps;
     }
     this.surroundings.log.write("refused", `${subject} ${verdict.fault}`);
-    spool(link, { kind: "refusal", reason: verdict.fault, worker: item?.worker, files });
+    spool(link, { kind: "refusal", reason: verdict.fault, worker: item?.worker, files, seq: link.received.seq });
     return [];
   }
 
@@ -73,9 +81,15 @@ export class HomeSide implements Side<FromHome, FromMachine> {
     return this.project.workers.find(({ name, machine }) => name === wanted && machine === this.machine);
   }
 
-  private takeBack(link: Link, { claim: number, reason }: ItemOf<"refusal">): Step[] {
+  private senderNamed(name: string): Sender | undefined {
+    const { placement, roles } = this.project;
+    const role = machineOf(placement, name) === this.machine && roles.find((own) => own.name === roleOf(name));
+    return role ? { name, role } : undefined;
+  }
+
+  private takeBack(link: Link, { seq, reason }: ItemOf<"refusal">): Step[] {
     this.surroundings.log.write("refused-by", `${this.machine} ${reason}`);
-    const claim = link.claims.find((own) => own.number === number);
+    const claim = link.claims.find((own) => own.edition === seq);
     const worker = claim && this.workerNamed(claim.worker);
     const work = workOfClaim(worker, claim);
     if (!claim || !worker || !work) return [];

@@ -9,6 +9,7 @@ import { statePath } from "../../project/layout.ts";
 import type { Machine } from "../../project/placement.ts";
 import { HOME, placementText } from "../../project/placement.ts";
 import type { Project } from "../../project/project.ts";
+import { whyStaysHome } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
@@ -25,12 +26,12 @@ import { MACHINE_NAME } from "../wire.ts";
 import { keyPath, readCertificate, readHubSettings, writeNewKey } from "./hub-files.ts";
 import { awaitHub } from "./run-hub.ts";
 
-function refuseUnlendable({ root, workers }: Project, worker: Worker, machine: string): void {
+function refuseUnlendable(project: Project, worker: Worker, machine: string): void {
   const refuse = (why: string): never => {
     throw new Failure("refused", "not-lendable", `Nothing was changed: ${worker.name} ${why}`);
   };
-  if (worker.worktree === root) refuse("works in the root, where finished tasks are merged, so it stays here.");
-  if (workers.some((other) => other !== worker && other.worktree === worker.worktree)) refuse("shares its worktree.");
+  const why = whyStaysHome(project, worker);
+  if (why) refuse(`${why}, so it stays here.`);
   if (worker.machine && worker.machine !== machine)
     refuse(`is lent to ${worker.machine}. First run: swarmforge hub revoke ${worker.machine}`);
 }

@@ -3,7 +3,7 @@
 
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
-import { allTaskKeysOf, commitOf } from "../../protocol/fields.ts";
+import { commitOf } from "../../protocol/fields.ts";
 import { roleOf } from "../../protocol/formats/roles-tsv.ts";
 import { header, renderHandoff } from "../../protocol/handoff.ts";
 import { allStretchesOf } from "../../protocol/tasks/task.ts";
@@ -12,7 +12,7 @@ import { hasTask } from "../../queue/tasks/assignment.ts";
 import { claimOnBehalf } from "../../queue/work/on-behalf.ts";
 import { readCardText } from "../../store/board.ts";
 import type { Claim, Link } from "../../store/links.ts";
-import { endClaim, nextSeq, spool } from "../../store/links.ts";
+import { endClaim, keysOf, nextSeq, spool, workOfClaim } from "../../store/links.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { isUnseen, markSeen } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
@@ -27,11 +27,6 @@ const BATCH_BYTES = 8 * MIB;
 
 export const claimOf = ({ claims }: Link, worker: string): Claim | undefined =>
   claims.find((claim) => claim.worker === worker);
-
-/** Undefined once it has been taken back. */
-export function workOfClaim(worker: Worker | undefined, claim: Claim | undefined): Work | undefined {
-  return worker && claim && currentWork(worker).find(({ path }) => nameOf(path) === claim.work);
-}
 
 const tasksFor = ({ root }: Project, items: Mail[]): Tasks | undefined =>
   items.some(hasTask) ? readTasks(root) : undefined;
@@ -102,12 +97,14 @@ function send(project: Project, link: Link<FromHome>, worker: Worker, work: Work
   if (items.length === 0) throw new Error(`${work.path} cannot be read. Run: swarmforge doctor --fix`);
   const edition = !former || needsNewEdition(project, former, work) ? nextSeq(link) : former.edition;
   const item = { ...workItem(project, worker, work, items), claim: former?.number ?? edition, edition };
-  const keys = items.flatMap(({ handoff }) => [header(handoff, "id") ?? [], allTaskKeysOf(handoff)].flat());
-  const ids = [...item.records.map(({ id }) => id), ...item.cards.map(({ card }) => card.id)];
+  const keys = keysOf(
+    items.map(({ handoff }) => handoff),
+    [...item.records, ...item.cards.map(({ card }) => card)],
+  );
   const claim = { worker: worker.name, number: item.claim, edition, work: nameOf(work.path), news: item.news };
   link.claims = [
     ...link.claims.filter((other) => other !== former),
-    { ...former, ...claim, files: items.map(({ name }) => name), keys: [...new Set([...keys, ...ids])] },
+    { ...former, ...claim, files: items.map(({ name }) => name), keys },
   ];
   spool(link, item);
 }

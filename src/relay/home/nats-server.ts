@@ -5,45 +5,60 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { HOME } from "../../project/placement.ts";
+import { ROLE_LIMIT } from "../../protocol/formats/roles-tsv.ts";
 import { eventually } from "../../system/clock.ts";
 import { errorMessage } from "../../system/failure.ts";
 import { PRIVATE, writeDurably } from "../../system/fs/durable.ts";
 import { MIB } from "../../system/fs/read.ts";
+import { homeUserOf } from "../connection.ts";
 import { FRAME_BYTES } from "../outbound.ts";
 import { keyFolder } from "../token.ts";
 import { STREAM, SUBJECTS } from "../wire.ts";
 import { CERTIFICATE_FILE, TLS_KEY_FILE } from "./hub-files.ts";
 
-export const STREAM_BYTES = 256 * MIB;
+/** For each machine. */
+export const STREAM_BYTES = 8 * MIB;
 const CONFIG_FILE = "nats.conf";
 const PATIENCE_MS = 20_000;
 
 /** Its input closes when the daemon ends, by whatever signal, and then it is ended too. */
 const WITH_OUR_LIFE = 'exec 3<&0; { read _ <&3; kill $$; } 2>/dev/null & exec "$@" 3<&- </dev/null';
 
-function permissionsOf(machine: string): object {
-  const own = `${STREAM}.${machine}`;
-  const reading = [`$JS.API.CONSUMER.INFO.${own}`, `$JS.API.CONSUMER.MSG.NEXT.${own}`];
-  const acknowledging = [`$JS.ACK.${own}.>`, `$JS.ACK.*.*.${own}.>`];
-  return {
-    publish: { allow: [SUBJECTS.up(machine), SUBJECTS.status(machine), ...reading, ...acknowledging] },
-    subscribe: { allow: [SUBJECTS.answer(machine, "*"), `${SUBJECTS.inbox(machine)}.>`] },
-    allow_responses: { max: 1, expires: "5s" },
-  };
+const MACHINE_PERMISSIONS = {
+  publish: {
+    allow: [
+      ...[SUBJECTS.up, SUBJECTS.status],
+      ...["INFO", "MSG.NEXT"].map((request) => `$JS.API.CONSUMER.${request}.${STREAM}.${SUBJECTS.down}`),
+      ...["$JS.ACK", "$JS.ACK.*.*"].map((form) => `${form}.${STREAM}.${SUBJECTS.down}.>`),
+    ],
+  },
+  subscribe: { allow: [SUBJECTS.answer("*"), `${SUBJECTS.inbox("machine")}.>`] },
+  allow_responses: { max: 1, expires: "5s" },
+};
+
+/**
+ * Permissions alone would not keep machines apart: the server answers a request on whatever subject that names, its own
+ * API's included. An account does. The home's own is there so that the server always has users, and so asks for a key.
+ */
+function accountsOf(homeKey: string, keys: Map<string, string>): object {
+  const ofMachines = [...keys].map(([machine, password]) => {
+    const users = [
+      { user: machine, password, permissions: MACHINE_PERMISSIONS },
+      { user: homeUserOf(machine), password: homeKey },
+    ];
+    return [`machine-${machine}`, { users, jetstream: { max_mem: 2 * STREAM_BYTES, max_file: 0 } }];
+  });
+  return { [HOME]: { users: [{ user: HOME, password: homeKey }] }, ...Object.fromEntries(ofMachines) };
 }
 
-function configText(listen: string, keys: Map<string, string>): string {
-  const users = [...keys].map(([user, password]) => ({
-    user,
-    password,
-    permissions: user === HOME ? undefined : permissionsOf(user),
-  }));
+function configText(listen: string, accounts: object): string {
   const config = {
     listen,
     max_payload: 2 * FRAME_BYTES,
     tls: { cert_file: CERTIFICATE_FILE, key_file: TLS_KEY_FILE, timeout: 10 },
-    authorization: { users, timeout: 10 },
-    jetstream: { store_dir: "store", max_memory_store: 2 * STREAM_BYTES },
+    authorization: { timeout: 10 },
+    accounts,
+    jetstream: { store_dir: "store", max_memory_store: 4 * STREAM_BYTES * ROLE_LIMIT },
   };
   return JSON.stringify(config, null, 1);
 }
@@ -58,6 +73,7 @@ export class NatsServer {
     private readonly root: string,
     program: string,
     private readonly listen: string,
+    private readonly homeKey: string,
     keys: Map<string, string>,
     onEnd: () => void,
   ) {
@@ -102,7 +118,11 @@ export class NatsServer {
   }
 
   private configure(keys: Map<string, string>): void {
-    writeDurably(`${keyFolder(this.root)}/${CONFIG_FILE}`, configText(this.listen, keys), PRIVATE);
+    writeDurably(
+      `${keyFolder(this.root)}/${CONFIG_FILE}`,
+      configText(this.listen, accountsOf(this.homeKey, keys)),
+      PRIVATE,
+    );
   }
 
   private hear(line: string): void {

@@ -1,5 +1,6 @@
 // What a lent worker has sent and completed enters the ordinary path here. All of it runs with the queue locked.
 
+import { handBack } from "../../install/change-roles.ts";
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { poolName } from "../../project/roles.ts";
@@ -8,11 +9,10 @@ import type { Handoff } from "../../protocol/handoff.ts";
 import { composeHandoff, header, parseHandoff, renderHandoff } from "../../protocol/handoff.ts";
 import type { HeaderValues } from "../../protocol/headers.ts";
 import { nameFromHeaders, REASON_EXTENSION, submitId } from "../../protocol/names.ts";
-import { isOnlyToMerge } from "../../protocol/tasks/course.ts";
+import { courseOf, isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import type { Stretch } from "../../protocol/tasks/task.ts";
 import { stretchOf, withUnsent } from "../../protocol/tasks/task.ts";
 import { instant } from "../../protocol/time.ts";
-import { returnToNew } from "../../queue/admin/release.ts";
 import { needsApproval } from "../../queue/approval/rule.ts";
 import { liveDuplicates } from "../../queue/send/duplicates.ts";
 import { numbered } from "../../queue/send/outgoing.ts";
@@ -21,7 +21,7 @@ import { putting } from "../../queue/tasks/steps.ts";
 import { planCompletion, planPartialCompletion } from "../../queue/work/complete-work.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import type { Link } from "../../store/links.ts";
-import { endClaim } from "../../store/links.ts";
+import { endClaim, workOfClaim } from "../../store/links.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { pathsOf } from "../../store/mail/mail.ts";
@@ -33,24 +33,27 @@ import { readTasks } from "../../store/tasks.ts";
 import { quoted } from "../../text/wording.ts";
 import { KEPT_REFS } from "../packs.ts";
 import type { ItemOf } from "../wire.ts";
-import { claimOf, needsNewEdition, workOfClaim } from "./lend.ts";
+import type { Sender } from "./check-mail.ts";
+import { claimOf, needsNewEdition } from "./lend.ts";
 
 export type Verdict = { fault: string } | { fault?: undefined; steps: Step[]; event: string };
+
+export const isAmong = (commits: string[], short: string): boolean => commits.some((full) => full.startsWith(short));
 
 export function takeMailFrom(
   project: Project,
   link: Link,
-  worker: Worker,
+  sender: Sender,
   item: ItemOf<"mail">,
   commits: string[],
 ): Verdict {
   const handoffs = item.files.map(({ text }) => parseHandoff(text));
-  const absent = handoffs.map(commitOf).find((commit) => commit && !commits.some((full) => full.startsWith(commit)));
+  const absent = handoffs.map(commitOf).find((commit) => commit && !isAmong(commits, commit));
   if (absent) return { fault: `its commit, ${absent}, did not come with it` };
-  const claim = claimOf(link, worker.name);
+  const [worker, claim] = [sender.role.workers.find(({ name }) => name === sender.name), claimOf(link, sender.name)];
   const work = workOfClaim(worker, claim);
-  if (item.claim !== undefined && (!work || item.claim !== claim?.number))
-    return { steps: handoffs.flatMap((handoff) => settingAside(worker, handoff)), event: "set-aside" };
+  if (!worker || (item.claim !== undefined && (!work || item.claim !== claim?.number)))
+    return { steps: handoffs.flatMap((handoff) => settingAside(sender, handoff)), event: "set-aside" };
   const items = itemsOf(work);
   const fault = handoffs.map((handoff) => taskFault(project, link, worker, items, handoff)).find(Boolean);
   if (fault) return { fault };
@@ -62,7 +65,7 @@ export function takeMailFrom(
     return { steps: [], event: "already-delivered" };
 
   const files = numbered(project, worker, handoffs, (handoff, numbering) =>
-    reissued(worker, items, handoff, numbering),
+    reissued(project, worker, items, handoff, numbering),
   );
   const steps = files.map(({ path, text }): Step => ({ do: "offer", path, text }));
   if (claim && commit && item.claim !== undefined) claim.isHandedOn = true;
@@ -76,6 +79,8 @@ export function takeMailFrom(
   return { steps, event: "received" };
 }
 
+const showingAgain = (work: Work): Step => ({ do: "write", path: markPath(work, "unseen"), text: "" });
+
 /** Commits that were made for a task before its machine heard of the cancellation. Their worker is told of them too. */
 function lateCommitSteps({ root }: Project, work: Work, stretch: Stretch | undefined): Step[] {
   const tasks = stretch && readTasks(root);
@@ -83,14 +88,12 @@ function lateCommitSteps({ root }: Project, work: Work, stretch: Stretch | undef
   const late = own.filter((task) => !task.unsent?.some(({ commit }) => commit === stretch?.commit));
   // While a task of the work lives, the commits are its own too.
   if (late.length === 0 || !own.every(({ cancelled }) => cancelled)) return [];
-  return [
-    ...putting(late.map((task) => withUnsent(task, stretch))),
-    { do: "write", path: markPath(work, "unseen"), text: "" },
-  ];
+  return [...putting(late.map((task) => withUnsent(task, stretch))), showingAgain(work)];
 }
 
 /** With the home's number and time, so that ids stay unique and no other clock orders the mail. */
 function reissued(
+  { pipeline }: Project,
   worker: Worker,
   held: Mail[],
   handoff: Handoff,
@@ -103,6 +106,8 @@ function reissued(
     created_at: instant(Math.min(at, Date.now())),
     priority: priorityOf(handoff),
     sent_by: poolName(worker),
+    // Without it this would pass for upstream's, which finishes all that its role has in hand.
+    ...(courseOf(handoff, pipeline) === "finished" ? { course: "finished" } : {}),
     follows:
       followedIdsOf(handoff)
         .filter((id) => heldIds.includes(id))
@@ -126,7 +131,7 @@ function taskFault(project: Project, link: Link, worker: Worker, held: Mail[], h
   return other && `${worker.name} does not hold the task ${quoted(other.name)}`;
 }
 
-function settingAside({ name, role }: Worker, handoff: Handoff): Step[] {
+function settingAside({ name, role }: Sender, handoff: Handoff): Step[] {
   const path = freeArchivePath(role.mailbox.folder("set_aside"), nameFromHeaders(handoff), REASON_EXTENSION.length);
   const commit = commitOf(handoff);
   const kept = commit ? ` Its commit, ${commit}, is kept under ${KEPT_REFS}/.` : "";
@@ -146,10 +151,10 @@ export function takeCompletion(project: Project, link: Link, worker: Worker, ite
   if (part && part.length < items.length) return planPartialCompletion(part).steps;
   const stint = item.stint && { ...item.stint, by: worker.name };
   if (claim.edition !== item.edition || needsNewEdition(project, claim, work))
-    return lateCommitSteps(project, work, stint);
+    return [...lateCommitSteps(project, work, stint), showingAgain(work)];
   endClaim(link, claim);
   if (item.isLost) {
-    returnToNew(project, worker, [work]);
+    handBack(project, worker, false);
     return [];
   }
   const ending = planEnding(project, worker, work, { stint, merged: new Map() });

@@ -9,23 +9,22 @@ import { parseSubmitId, REASON_EXTENSION } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import type { Claim, Link } from "../../store/links.ts";
-import { endClaim, spool } from "../../store/links.ts";
+import { endClaim, spool, workOfClaim } from "../../store/links.ts";
 import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { readMail } from "../../store/mail/mail.ts";
 import { scanOutboxes } from "../../store/mail/outboxes.ts";
 import { hasVoucher, voucherPath } from "../../store/mail/vouchers.ts";
-import { currentWork } from "../../store/mail/work.ts";
 import { readTasks } from "../../store/tasks.ts";
-import { nameOf } from "../../system/fs/paths.ts";
+import { bestEffort } from "../../system/failure.ts";
 import { exists, MIB } from "../../system/fs/read.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
 import { compareText, oneLine } from "../../text/wording.ts";
 import type { FromMachine } from "../wire.ts";
-import { fileName } from "../wire.ts";
+import { ENVELOPE_LIMIT, fileName } from "../wire.ts";
 
 /** The link is written whole at each change, so the rest of a backlog waits in the outbox. */
-export const hasRoom = ({ pending }: Link): boolean => pending.length < 32 && JSON.stringify(pending).length < MIB;
+const hasRoom = ({ pending }: Link): boolean => pending.length < 32 && JSON.stringify(pending).length < MIB;
 
 export function failing({ path, name, place }: MailFile, reason: string): Step[] {
   const to = freeArchivePath(place.mailbox.folder("failed"), name, REASON_EXTENSION.length);
@@ -35,11 +34,10 @@ export function failing({ path, name, place }: MailFile, reason: string): Step[]
   ];
 }
 
-/** The claim's files that are still in process. */
+/** The claim's files that are still in process. A folder that cannot be read says nothing, and holds up no other worker. */
 function filesLeft({ workers }: Project, claim: Claim): string[] {
   const worker = workers.find(({ name }) => name === claim.worker);
-  const work = worker && currentWork(worker).find(({ path }) => nameOf(path) === claim.work);
-  return work?.files.map(({ name }) => name) ?? [];
+  return bestEffort(() => workOfClaim(worker, claim)?.files.map(({ name }) => name) ?? []) ?? claim.files;
 }
 
 /** Whether `collect` may have something to do. It takes no lock. */
@@ -102,12 +100,10 @@ function claimFor({ claims, former }: Link, worker: Worker, { handoff }: Mail): 
 }
 
 function send(link: Link<FromMachine>, worker: Worker, files: Mail[]): Step[] {
-  spool(link, {
-    kind: "mail",
-    worker: worker.name,
-    claim: claimFor(link, worker, files[0] as Mail),
-    files: files.map(({ name, handoff }) => ({ name, text: renderHandoff(handoff) })),
-  });
+  const texts = files.map(({ name, handoff }) => ({ name, text: renderHandoff(handoff) }));
+  if (Buffer.byteLength(JSON.stringify(texts)) > ENVELOPE_LIMIT - MIB)
+    return files.flatMap((file) => failing(file, "with its reverse copies it is too large to send home"));
+  spool(link, { kind: "mail", worker: worker.name, claim: claimFor(link, worker, files[0] as Mail), files: texts });
   return files.flatMap(({ path, name, place }): Step[] => [
     { do: "move", path, to: freeArchivePath(worker.role.mailbox.folder("sent"), name) },
     { do: "remove", path: voucherPath(place.mailbox, name) },

@@ -117,7 +117,8 @@ async function beginLink(checkout: Checkout, token: Token, notices: string[]): P
   const replacing = (): void => {
     const project = former && exists(statePath(root, "roles")) ? loadWritableProject(root, env) : undefined;
     const unsent = former?.pending.flatMap(({ item }) => (item.kind === "mail" ? item : [])) ?? [];
-    const reason = "it had no receipt when this machine's invitation ended";
+    const reason =
+      "it had no receipt when this machine's invitation ended, but may have arrived. Look at home before you retry it";
     const ending = (own: Project, old: Link): Step[] => [
       ...unsent.flatMap(({ worker, files }) =>
         failingSent(

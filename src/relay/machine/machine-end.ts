@@ -12,13 +12,14 @@ import { findStalls } from "../../report/status/stalls.ts";
 import type { PeerRecord, RelayReport } from "../../store/daemon-state.ts";
 import { readDaemonReport } from "../../store/daemon-state.ts";
 import { unfinishedEntries } from "../../store/journal/journal.ts";
-import { readLink } from "../../store/links.ts";
+import { MACHINE_PATIENCE_MS, readLink } from "../../store/links.ts";
 import { isAttending } from "../../store/locks.ts";
 import { handleOf } from "../../store/mail/lookup.ts";
 import { failedFiles, reasonFor } from "../../store/mail/set-aside.ts";
 import { currentWork } from "../../store/mail/work.ts";
 import { isMailboxLost } from "../../store/shield.ts";
 import { uptime } from "../../system/clock.ts";
+import { bestEffort } from "../../system/failure.ts";
 import { exists, readText } from "../../system/fs/read.ts";
 import { Stillness } from "../../system/fs/stillness.ts";
 import { isOneOf } from "../../text/spelling.ts";
@@ -97,12 +98,12 @@ export class MachineEnd implements RelayEnd {
   }
 
   private trouble(): PeerRecord["trouble"] {
-    const [{ failure }, { trouble }] = [this.uplink, this.exchange];
+    const [{ failure, failingSince }, { trouble }] = [this.uplink, this.exchange];
     if (failure)
       return {
         message: `This machine is cut off: ${failure.message}.`,
         fix: remedyFor(failure),
-        isPassing: failure.kind !== "refused",
+        isPassing: failure.kind !== "refused" && uptime() - failingSince < MACHINE_PATIENCE_MS,
       };
     return trouble
       ? { message: `Mail with the home keeps failing: ${trouble}.`, fix: "Put that right; the daemon tries again." }
@@ -111,7 +112,15 @@ export class MachineEnd implements RelayEnd {
 
   private describe(): Description {
     const { project } = this.surroundings.context();
-    const workers = project.workers.map((worker) => this.describeWorker(project, worker));
+    const workers = project.workers.map(
+      (worker): Description["workers"][number] =>
+        bestEffort(() => this.describeWorker(project, worker)) ?? {
+          name: worker.name,
+          state: "unknown",
+          isAway: true,
+          wantsWork: false,
+        },
+    );
     const waitedMs = Date.now() - (this.exchange.link.pending[0]?.at ?? Date.now());
     const isLate = waitedMs > 1000;
     this.told = JSON.stringify([workers, isLate, this.stalls.map(({ code, worker }) => [code, worker])]);
@@ -135,16 +144,15 @@ export class MachineEnd implements RelayEnd {
   /** For `status` at home. */
   private ownStalls(project: Project): Description["stalls"] {
     const report = { ...this.surroundings.report(), relay: undefined };
-    const ofWorkers = findStalls(liveStateOf(project, { running: true }, report)).flatMap(({ code, ...stall }) =>
-      code !== "machine-trouble" && isOneOf(SHARED_STALLS, code)
-        ? { ...stall, code, worker: stall.worker ?? stall.role }
-        : [],
+    const state = liveStateOf(project, { running: true }, report);
+    const ofWorkers = findStalls(state).flatMap(({ code, ...stall }) =>
+      isOneOf(SHARED_STALLS, code) ? { ...stall, code, worker: stall.worker ?? stall.role } : [],
     );
     const failed = failedFiles(project).map((file) => ({
       message: `${file.name} has failed: ${reasonFor(file)}`,
       fix: `Put the cause right, then: swarmforge retry ${handleOf(file)}\nOr: swarmforge withdraw ${handleOf(file)}`,
     }));
-    const delays = Object.entries(report.delays).map(([subject, reason]) => ({
+    const delays = [...Object.entries(report.delays), ...state.unreadable].map(([subject, reason]) => ({
       message: `The daemon keeps failing on ${subject}: ${reason}`,
       fix: "Put that right.",
     }));

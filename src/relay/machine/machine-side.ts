@@ -56,7 +56,7 @@ export class MachineSide implements Side<FromMachine, FromHome> {
     }
     const reason = fault ?? "it is for no worker of this machine";
     log.write("refused", reason);
-    spool(link, { kind: "refusal", reason, claim: item?.claim });
+    spool(link, { kind: "refusal", reason, seq: link.received.seq });
     return [...sent, ...(item ? dropWork(project, link, item.claim) : [])];
   }
 

@@ -3,7 +3,6 @@
 
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
-import { allTaskKeysOf } from "../../protocol/fields.ts";
 import type { Handoff } from "../../protocol/handoff.ts";
 import { header, parseHandoff, withHeaders } from "../../protocol/handoff.ts";
 import type { HeaderValues } from "../../protocol/headers.ts";
@@ -15,13 +14,11 @@ import type { CardChange } from "../../store/board.ts";
 import { cardTextPath } from "../../store/board.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import type { Claim, Link } from "../../store/links.ts";
-import { endClaim } from "../../store/links.ts";
+import { endClaim, keysOf, workOfClaim } from "../../store/links.ts";
 import { CANCELLATION, isUnseen, markPath, pruneMarks } from "../../store/mail/marks.ts";
 import { withdrawalOf } from "../../store/mail/withdrawal.ts";
 import type { Work } from "../../store/mail/work.ts";
-import { currentWork } from "../../store/mail/work.ts";
 import { readTasks } from "../../store/tasks.ts";
-import { nameOf } from "../../system/fs/paths.ts";
 import type { ItemOf } from "../wire.ts";
 
 type WorkItem = ItemOf<"work">;
@@ -40,19 +37,18 @@ export function takeWork(project: Project, link: Link, worker: Worker, item: Wor
   const files = item.files.map(({ name, text }) => ({ name, handoff: parseHandoff(text) }));
   const name = item.batch ?? files[0]?.name ?? "";
   const known = link.claims.find(({ number }) => number === item.claim);
-  const work = known && currentWork(worker).find(({ path }) => nameOf(path) === name);
+  const work = workOfClaim(worker, known);
   // It only adds to an edition that has been completed here.
   if (!work && item.edition !== link.received.seq) return [];
-  const keys = [
-    ...files.flatMap(({ handoff }) => [header(handoff, "id") ?? [], allTaskKeysOf(handoff)].flat()),
-    ...item.records.flatMap((task) => [task.id, task.name]),
-    ...item.cards.flatMap(({ card }) => [card.id, card.name]),
-  ];
+  const keys = keysOf(
+    files.map(({ handoff }) => handoff),
+    [...item.records, ...item.cards.map(({ card }) => card)],
+  );
   const claim: Claim = {
     ...{ worker: worker.name, number: item.claim, edition: item.edition, work: name },
     ...{
       files: work && known ? known.files : files.map((file) => file.name),
-      keys: [...new Set(keys)],
+      keys,
       news: item.news,
     },
   };
@@ -125,7 +121,7 @@ export function dropWork({ workers }: Project, link: Link, number: number, areUn
   if (claim) claim.isTakenBack = true;
   if (!claim || !worker) return [];
   const path = worker.mailbox.file("inbox/in_process", claim.work);
-  const work = currentWork(worker).find((own) => own.path === path);
+  const work = workOfClaim(worker, claim);
   const noting = areUnwanted ? takenBackSteps({ mailbox: worker.mailbox, path }, claim.keys) : [];
   if (!work) return noting;
   return [

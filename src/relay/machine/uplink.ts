@@ -1,5 +1,6 @@
 // A machine's connection to the home, made again whenever it breaks.
 
+import { INVITE_AGAIN } from "../../store/links.ts";
 import { uptime } from "../../system/clock.ts";
 import { errorMessage, Failure } from "../../system/failure.ts";
 import type { Access } from "../connection.ts";
@@ -24,6 +25,8 @@ interface Run {
 export class Uplink {
   /** Why it is not connected. Its `details.fix` says what to do. */
   failure: Failure | undefined;
+  /** On the `uptime` clock. */
+  failingSince = 0;
   lastHeard: number | undefined;
   private run: Run | undefined;
   private connecting: Promise<void> | undefined;
@@ -59,6 +62,7 @@ export class Uplink {
   report(isLeaving?: true): void {
     const { run, exchange } = this;
     if (!run) return;
+    run.toldAt = uptime();
     const description = this.describe();
     // It asks for nothing until it knows that the home is in step with it.
     const workers = description.workers.map((own) => ({ ...own, wantsWork: own.wantsWork && Boolean(exchange.line) }));
@@ -70,8 +74,7 @@ export class Uplink {
       workers,
       isLeaving,
     };
-    run.connection.tell(SUBJECTS.status(this.access.machine), status);
-    run.toldAt = uptime();
+    run.connection.tell(SUBJECTS.status, status);
   }
 
   /** Tells the home, which then sends it no more work. */
@@ -92,7 +95,7 @@ export class Uplink {
       const connection = await Connection.open(this.access);
       const run = { id: crypto.randomUUID(), connection, heardAt: uptime(), toldAt: 0 };
       this.run = run;
-      connection.nats.subscribe(SUBJECTS.answer(this.access.machine, run.id), {
+      connection.nats.subscribe(SUBJECTS.answer(run.id), {
         callback: (error, message) => {
           // The home asks whether we are still here, when another connects under our name.
           const answer = error || message.respond() ? undefined : decoded(homeAnswer, message.data).value;
@@ -117,7 +120,7 @@ export class Uplink {
   }
 
   private hear(run: Run, answer: HomeAnswer): void {
-    const { exchange, access } = this;
+    const { exchange } = this;
     if (run !== this.run) return;
     if ("refusal" in answer || !exchange.isInStep(answer)) {
       this.end(run, refusalIn(answer));
@@ -127,11 +130,10 @@ export class Uplink {
     [run.heardAt, this.lastHeard] = [uptime(), Date.now()];
     if (isNewRun) {
       [this.failure, this.attempts] = [undefined, 0];
-      const sendFrame = (frame: Uint8Array): Promise<void> =>
-        run.connection.sendFrame(SUBJECTS.up(access.machine), frame);
+      const sendFrame = (frame: Uint8Array): Promise<void> => run.connection.sendFrame(SUBJECTS.up, frame);
       exchange.line = { run: run.id, sendFrame, report: () => this.report() };
       run.connection
-        .takeFrames(access.machine, (_, frame) => exchange.takeFrame(frame))
+        .takeFrames(SUBJECTS.down, (frame) => exchange.takeFrame(frame))
         .then(exchange.line.report, (error) => this.end(run, this.broken(error)));
       this.onChange();
     }
@@ -147,6 +149,7 @@ export class Uplink {
   }
 
   private pause(failure: Failure): void {
+    if (!this.failure) this.failingSince = uptime();
     this.failure = failure;
     this.retryAt = uptime() + Math.min(100 * 1.5 ** this.attempts++, LONGEST_PAUSE_MS);
   }
@@ -167,6 +170,6 @@ function refusalIn(answer: HomeAnswer): Failure {
 export function remedyFor({ kind, details }: Failure): string {
   if (typeof details.fix === "string") return details.fix;
   return kind === "refused"
-    ? "At home, make a new token with swarmforge hub invite, and join with that."
+    ? INVITE_AGAIN
     : "Check the network, and at home: swarmforge hub start\nIf the hub's address has changed, invite this machine again there.";
 }

@@ -5,6 +5,7 @@ import { HOME } from "../../project/placement.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { flag } from "../../protocol/tasks/task.ts";
 import { MACHINE_PATIENCE_MS } from "../../store/links.ts";
+import { exists } from "../../system/fs/read.ts";
 import { duration } from "../../text/duration.ts";
 import { inert, oneLine } from "../../text/wording.ts";
 import type { LiveState } from "./live-state.ts";
@@ -25,8 +26,19 @@ export function machineStalls(state: LiveState): Stall[] {
         },
       ]
     : [];
+  // The home has given a worker another worktree.
+  const unmade = project.placement.joined ? project.workers.filter(({ worktree }) => !exists(`${worktree}/.git`)) : [];
   return [
     ...ofHub,
+    ...unmade.map(
+      (worker): Stall => ({
+        code: "machine-trouble",
+        ...whose(worker),
+        path: worker.worktree,
+        message: `${worker.name} has no worktree, and so asks for no work.`,
+        fix: "swarmforge up\nOr, if you start its agent yourself: swarmforge init",
+      }),
+    ),
     ...machines.flatMap((machine) => [linkStall(state, machine) ?? [], ...toldBy(state, machine)].flat()),
   ];
 }
@@ -37,10 +49,14 @@ function linkStall({ now, workers, daemon }: LiveState, machine: MachineState): 
   const holders = own.filter(({ facts }) => facts.hasWork);
   const idle = name !== HOME && holders.length === 0 && !own.some(({ waiting }) => waiting > 0);
   const silentMs = now - (heardAt ?? 0);
-  if (trouble) {
-    const passing = flag(trouble.isPassing === true && silentMs < MACHINE_PATIENCE_MS);
-    return { code: "machine-trouble", path, message: trouble.message, fix: trouble.fix, passing };
-  }
+  if (trouble)
+    return {
+      code: "machine-trouble",
+      path,
+      message: trouble.message,
+      fix: trouble.fix,
+      passing: flag(trouble.isPassing === true),
+    };
   if (!hasJoined) {
     const fix = `On ${name}, give its token to: swarmforge join DIR\nOr: swarmforge hub revoke ${name}`;
     return { code: "machine-silent", path, message: `${name} is invited, but has not joined.`, fix, idle };

@@ -3,7 +3,7 @@
 import { HOME } from "../../project/placement.ts";
 import type { Project } from "../../project/project.ts";
 import type { DaemonInfo, DaemonReport, PeerRecord } from "../../store/daemon-state.ts";
-import { linkPath, readLink } from "../../store/links.ts";
+import { INVITE_AGAIN, linkPath, readLink } from "../../store/links.ts";
 import { errorMessage } from "../../system/failure.ts";
 
 export interface MachineState {
@@ -42,8 +42,7 @@ export function machineStates(
         stalls: live?.stalls ?? [],
       };
     } catch (error) {
-      const fix = "At home, make a new token with swarmforge hub invite, and join with that.";
-      return { ...state, trouble: { message: errorMessage(error), fix } };
+      return { ...state, trouble: { message: errorMessage(error), fix: INVITE_AGAIN } };
     }
   });
 }
