@@ -18,7 +18,7 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq tmux
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq tmux nats-server
       # Codex's sandbox needs a user namespace.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: sudo env "PATH=$PATH" scripts/test-agents ${{ matrix.agent }}
@@ -30,4 +30,4 @@ jobs:
       - uses: actions/checkout@v4
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq tmux
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: sudo env "PATH=$PATH" scripts/test-agents -- -t "a mix"
+      - run: sudo env "PATH=$PATH" scripts/test-agents -- -t "a mix|a pool"

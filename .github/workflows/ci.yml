@@ -21,17 +21,57 @@ jobs:
       - uses: actions/checkout@v4
       - run: .ci/run
 
-  release:
+  build:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: check
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: '[ "$GITHUB_REF_NAME" = "v$(jq -r .version package.json)" ]'
+      - run: SWARMFORGE_TEST_RUNTIME=deno scripts/test test/e2e
+      - run: scripts/test-git awkward-all
+      - run: scripts/test-install
+      - run: scripts/build --all
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release
+          path: dist/release/
+          if-no-files-found: error
+
+  try:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { platform: linux-x64, os: ubuntu-latest }
+          - { platform: linux-arm64, os: ubuntu-24.04-arm }
+          - { platform: darwin-x64, os: macos-15-intel }
+          - { platform: darwin-arm64, os: macos-latest }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+          path: dist/release
+      - run: shasum -a 256 -c SHA256SUMS && tar -xzf swarmforge-*-${{ matrix.platform }}.tar.gz
+        working-directory: dist/release
+      - run: scripts/try-binary dist/release/swarmforge
+
+  release:
+    needs: try
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
       - uses: actions/checkout@v4
-      - run: SWARMFORGE_TEST_RUNTIME=deno scripts/test test/e2e
-      - run: scripts/test-install
-      - run: scripts/build --all
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+          path: dist/release
       - run: gh release create "$GITHUB_REF_NAME" dist/release/* --verify-tag --notes-file CHANGELOG.md
         env:
           GH_TOKEN: ${{ github.token }}

@@ -31,6 +31,8 @@ export class WakeNeeds {
   private firstWaiting: string | undefined;
   /** In a pool, the mail that it is to be woken for. */
   share: Share | undefined;
+  /** The last look found neither work nor mail. */
+  foundNothing = true;
 
   constructor(worker: Worker, atStart: boolean) {
     this.workPath = currentWork(worker)[0]?.path;
@@ -38,6 +40,7 @@ export class WakeNeeds {
   }
 
   look(project: Project, worker: Worker, agent: AgentRecord | undefined): WakeNeed | undefined {
+    this.foundNothing = false;
     const [work] = currentWork(worker);
     if (isPool(worker.role))
       this.firstWaiting = this.share && exists(this.share.witness) ? this.share.witness : undefined;
@@ -45,6 +48,7 @@ export class WakeNeeds {
       this.firstWaiting = firstInOrder(worker.role, waitingNames(worker.role))?.path;
     const reminder = this.reminder(work, agent, wakeSettingsOf(project, worker));
     const witness = work?.path ?? this.firstWaiting;
+    this.foundNothing = witness === undefined;
     if (witness === undefined) return undefined;
     const hasMail = this.firstWaiting !== undefined;
     const facts = workFacts(

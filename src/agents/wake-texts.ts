@@ -11,7 +11,8 @@ export function wakeTextFor(project: Project, worker: Worker, cause: WakeCause):
 
 /** Whether an input has exactly one of our wakes in it, however that has wrapped. */
 export function isWakeText(project: Project, worker: Worker, input: string | undefined): boolean {
+  if (!input) return false;
   const bare = (text: string): string => text.replace(/\s+/g, "");
   const texts = (["mail", "restarted", "idle-work"] as const).map((cause) => wakeTextFor(project, worker, cause));
-  return input !== undefined && texts.some((text) => bare(text) === bare(input));
+  return texts.some((text) => bare(text) === bare(input));
 }

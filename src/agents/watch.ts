@@ -11,6 +11,7 @@ import { bestEffort } from "../system/failure.ts";
 import type { Pane, Server } from "../system/tmux.ts";
 import { listPanes, tmux } from "../system/tmux.ts";
 import { generic } from "./generic/adapter.ts";
+import type { Screen } from "./screen.ts";
 import { obstacleIn, stateOf } from "./state.ts";
 import { findPane, paneTag, taggingCommands } from "./tmux/find-pane.ts";
 import type { Occupant } from "./tmux/occupant.ts";
@@ -37,6 +38,8 @@ export class AgentWatch {
   private readonly readings = new Map<string, Reading>();
   /** When an agent's process first appeared, where that was seen. */
   private readonly startedAt = new Map<string, number>();
+  /** By screen, so that they are read again only when the pane is. */
+  private readonly launches = new WeakMap<Screen, { desk: Desk; at: number | undefined }>();
 
   hasLooked = false;
 
@@ -105,9 +108,9 @@ export class AgentWatch {
   private present(project: Project, worker: Worker, target: Target): Sighting {
     const { occupant, pane, screen, sight, changes } = target;
     const [now, before] = [Date.now(), this.records[worker.name]];
-    const desk = pane.launch === "" ? undefined : Desk.of(project.root, worker.name);
+    const { desk, at: launchedAt } = pane.launch === "" ? {} : this.launchOn(screen, project, worker);
     if (before && before.pid !== occupant.pid && this.tags) this.startedAt.set(worker.name, now);
-    const startedAt = desk?.launch(project.root)?.at ?? this.startedAt.get(worker.name);
+    const startedAt = launchedAt ?? this.startedAt.get(worker.name);
     const [report, quietMs] = [desk?.report(), now - pane.outputAt];
     const hasPrompted = sight.hasPrompt || (before?.pid === occupant.pid && before.hasPrompted) || undefined;
     // The terminal would keep what is typed now, and give it to whatever the program asks next.
@@ -140,6 +143,13 @@ export class AgentWatch {
     const activeAt = (occupant.adapter === generic ? changes?.at : report?.at) ?? 0;
     if (state === "idle" && activeAt > (parseInstant(record.since) ?? 0)) record.since = instant(activeAt);
     return { worker, record, target, desk };
+  }
+
+  private launchOn(screen: Screen, { root }: Project, worker: Worker): { desk?: Desk; at?: number } {
+    return this.launches.getOrInsertComputed(screen, () => {
+      const desk = Desk.of(root, worker.name);
+      return { desk, at: desk.launch(root)?.at };
+    });
   }
 
   private update(worker: Worker, seen: Omit<AgentRecord, "since">, at: number, isNew: boolean = false): AgentRecord {

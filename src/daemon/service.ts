@@ -6,6 +6,8 @@ import type { DaemonLog } from "./log.ts";
 const TICK_MS = 1000;
 /** How late a service that is at rest learns of a change whose event was lost. */
 const REST_MS = 5000;
+/** It rests longer where it watches many folders, so that an idle daemon costs the same however many there are. */
+const REST_PER_FOLDER_MS = 250;
 
 /** One of the daemon's jobs. Each takes its turns alone, so a slow one holds up no other. */
 export interface Service {
@@ -35,8 +37,9 @@ export async function serve(service: Service, log: DaemonLog, stop: AbortSignal)
     if (isTick) tickAt = (Math.floor(uptime() / TICK_MS) + 1) * TICK_MS;
     // A folder that has been replaced rings for the last time as it goes.
     if (wasRung) armedAt = Number.NEGATIVE_INFINITY;
+    const restMs = Math.max(REST_MS, bell.folderCount * REST_PER_FOLDER_MS);
     try {
-      if (hasFailed || uptime() - armedAt >= REST_MS || !service.isAtRest?.() || bell.isBlind()) {
+      if (hasFailed || uptime() - armedAt >= restMs || !service.isAtRest?.() || bell.isBlind()) {
         if (isTick) armedAt = uptime();
         if (isTick && service.watched) bell.arm(service.watched());
         await service.turn();

@@ -283,10 +283,18 @@ function dropped(s) {
 test("every code has a test", () => {
   const inStoppedWork = ["agent-limited", "agent-busy", "claim-stuck", "work-stalled"];
   const inGitAndDisk = ["git-failed", "git-too-old", "file-system-unfit", "shim-lost"];
+  const inMachines = ["machine-silent", "machine-trouble", "receipt-overdue"];
   const inTasks = ["task-blocked", "task-rode-along"];
   expect(
     [
-      ...new Set(["daemon-down", ...inTasks, ...inStoppedWork, ...inGitAndDisk, ...DAMAGE.map(([code]) => code)]),
+      ...new Set([
+        "daemon-down",
+        ...inTasks,
+        ...inMachines,
+        ...inStoppedWork,
+        ...inGitAndDisk,
+        ...DAMAGE.map(([code]) => code),
+      ]),
     ].sort(),
   ).toEqual(Object.keys(CODES).sort());
 });

@@ -182,3 +182,15 @@ test("doctor names a git that is too old, and one that is missing", () => {
   rmSync(old);
   expect(found()).toMatchObject([{ code: "git-failed", severity: "error", message: expect.stringContaining("PATH") }]);
 });
+
+test("submit has git remember files whose times alone have changed, and a dry run writes nothing", () => {
+  const swarm = makeSwarm();
+  const worktree = swarm.worktree("coder");
+  swarm.commit("coder", "touched", "same");
+  age(`${worktree}/touched`, 3600);
+  const doubted = () => git(worktree, "diff-files", "--name-only");
+  swarm.okAs("coder", "submit", "--to", "reviewer", "--task", "a", "--dry-run");
+  expect(doubted()).toBe("touched");
+  swarm.okAs("coder", "submit", "--to", "reviewer", "--task", "a");
+  expect(doubted()).toBe("");
+});

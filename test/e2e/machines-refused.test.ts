@@ -274,7 +274,10 @@ describe.skipIf(NO_NATS)("the home", () => {
     await gpu.has("coder", "failed");
     expect(read(`${gpu.files("coder", "failed")[0]}.error`)).toContain("take 3 MiB, and maxBundleMiB is 1");
     expect(exec(["git", "cat-file", "-e", commit], { cwd: home.root }).code).not.toBe(0);
-    await until(() => home.status().stalls.some(({ message }) => /^On gpu: .* has failed.*maxBundleMiB/.test(message)));
+    const failure = () =>
+      home.status().stalls.find(({ message }) => /^On gpu: .* has failed.*maxBundleMiB/.test(message));
+    await until(failure);
+    expect(home.findings().map(({ code }) => code)).toContain("machine-trouble");
 
     home.commit("planner", "larger", large());
     home.send("planner", "coder", "b");

@@ -3,6 +3,7 @@
 import { describe, expect, test } from "bun:test";
 import { appendFileSync, existsSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { parseToken } from "../../src/relay/token.ts";
+import { readDaemonReport } from "../../src/store/daemon-state.ts";
 import { withStandIn } from "../support/launched.ts";
 import { joined, makeHome, NO_NATS, tryJoin, withMachine } from "../support/machines.ts";
 import { exec, git, succeeded } from "../support/program.ts";
@@ -368,7 +369,7 @@ describe.skipIf(NO_NATS)("a machine", () => {
       { code: "machine-silent", message: "gpu is invited, but has not joined.", idle: true },
     ]);
     const gpu = await joined(token).startDaemon();
-    await until(() => gpu.log().includes("is connected") && isSettled(home, gpu));
+    await until(() => readDaemonReport(home.root).agents.coder?.wantsWork);
     gpu.running.kill("SIGSTOP");
     home.note("planner", "coder");
     await until(() => home.link("gpu").pending.length === 1);

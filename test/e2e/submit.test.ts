@@ -149,6 +149,16 @@ test("the same work is refused while the first is live, and only then", async ()
   expect(swarm.run(...args).code).toBe(0);
 });
 
+test("a duplicate is refused behind a long queue of the same sender's mail", () => {
+  const swarm = makeSwarm();
+  const args = ["submit", "--to", "reviewer", "--task", "old"];
+  swarm.commit("coder");
+  swarm.okAs("coder", ...args);
+  for (let n = 0; n < 70; n++) swarm.note("coder", "reviewer", `${n}`);
+  swarm.deliver();
+  expect(swarm.as("coder", ...args)).toMatchObject({ code: 2, err: expect.stringContaining("Duplicate active") });
+});
+
 test("a leftover lock and a lost counter are recovered, and no id is reused", async () => {
   const swarm = makeSwarm();
   const sequenceOf = (path) => Number(basename(path).split("_")[2]);

@@ -37,6 +37,7 @@ function changesSince(before: Reading, screen: Screen, pane: Pane, now: number):
 /** One look at a server's panes. Processes are listed at most once, and a pane without new output is not read again. */
 export class PaneReader {
   private table: Promise<ProcessRow[]> | undefined;
+  private readonly confirmed = new Set<Reading>();
 
   constructor(
     private readonly server: Server,
@@ -73,7 +74,10 @@ export class PaneReader {
   private unchanged(pane: Pane): Reading | undefined {
     const known = this.former.get(pane.id);
     const isQuiet = known !== undefined && pane.outputAt + 1000 < known.at && known.at <= Date.now();
-    return isQuiet && !known.occupant.isBareShell && isAlive(known.occupant.pid) ? known : undefined;
+    if (!isQuiet || known.occupant.isBareShell) return undefined;
+    if (!this.confirmed.has(known) && !isAlive(known.occupant.pid)) return undefined;
+    this.confirmed.add(known);
+    return known;
   }
 }
 

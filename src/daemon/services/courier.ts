@@ -23,6 +23,9 @@ import type { Service } from "../service.ts";
 /** Large enough to share the folder syncs, small enough that agents' commands and urgent mail get their turn. */
 const BURST_FILES = 128;
 const RETRY_MS = 1000;
+/** Mail that follows this closely on a delivery is part of a stream, which is left to gather so that it shares its syncs. */
+const STREAM_GAP_MS = 3;
+const GATHER_MS = 15;
 
 export type Delivered = Extract<Outcome, { kind: "delivered" }>;
 
@@ -43,6 +46,7 @@ export class Courier implements Service {
   /** Files that are not still, or met a passing fault: when to look at each again. */
   private readonly deferred = new Map<string, { until: number; isFault: boolean }>();
   private holdsDueAt: number | undefined;
+  private emptiedAt = Number.NEGATIVE_INFINITY;
   private scanned: Project | undefined;
   private readonly holds = new HoldWatch(this.bell.ring);
 
@@ -81,6 +85,7 @@ export class Courier implements Service {
         rescanAt = uptime() + 4 * (uptime() - started);
       }
       if (queue.length === 0) return;
+      const isStream = uptime() - this.emptiedAt < STREAM_GAP_MS;
       const burst = queue.splice(0, BURST_FILES);
       const outcomes = await this.guarded(statePath(project.root, "locks"), () =>
         // The roles may change while the lock is awaited.
@@ -92,7 +97,8 @@ export class Courier implements Service {
       }
       this.record(outcomes, project);
       // Commands that poll for the lock need a gap to find it free.
-      await sleep(queue.length > 0 ? 2 : 0);
+      await sleep(queue.length > 0 ? 2 : isStream ? GATHER_MS : 0);
+      if (queue.length === 0) this.emptiedAt = uptime();
     }
   }
 

@@ -10,12 +10,15 @@ import type { Service } from "../service.ts";
 
 /** Often enough to notice a lost agent, and wake its successor, within 15 s. */
 const LOOK_EVERY_MS = 3000;
+/** After a look that found nothing new. */
+const SLACK_MS = 1000;
 
 /** Keeps the record of every agent's state up to date, and logs each change that matters to an operator. */
 export class Lookout implements Service {
   readonly name = "lookout";
   readonly bell = new FolderWatch();
   private lookAt = 0;
+  private told = "";
   private readonly logged = new Map<string, AgentState>();
 
   constructor(
@@ -43,6 +46,9 @@ export class Lookout implements Service {
         this.log.write("agent", `${worker.name} ${state}${state === "gone" ? `: ${obstacle?.text}` : ""}`);
       this.logged.set(worker.name, state);
     }
-    for (const { bell } of this.readers) bell.ring();
+    const records = JSON.stringify(this.watch.records);
+    if (records === this.told) this.lookAt += SLACK_MS;
+    else for (const { bell } of this.readers) bell.ring();
+    this.told = records;
   }
 }

@@ -52,7 +52,7 @@ interface Sleeper {
 /** Wakes workers until they claim. It only reads the queue, and nothing waits for it. */
 export class Waker implements Service, DeliveryListener {
   readonly name = "waker";
-  readonly bell = new FolderWatch();
+  readonly bell = new FolderWatch(() => this.isEmpty);
   readonly records: Record<string, WakeRecord> = Object.create(null);
   /** Senders whose approved handoff was just delivered. */
   private readonly unblocked = new Set<string>();
@@ -61,6 +61,8 @@ export class Waker implements Service, DeliveryListener {
   private readonly running = new Set<Promise<void>>();
   private atStart = true;
   private project: Project | undefined;
+  /** The last turn found no work held and no mail waiting. */
+  private isEmpty = false;
 
   constructor(
     private readonly context: () => Context,
@@ -71,6 +73,15 @@ export class Waker implements Service, DeliveryListener {
   delivered({ sender, recipients, approved }: Delivered): void {
     if (sender && approved && !recipients.includes(sender.role)) this.unblocked.add(sender.name);
     this.bell.ring();
+  }
+
+  watched(): string[] {
+    const here = this.context().project.workers.filter(({ machine }) => !machine);
+    return here.flatMap(({ role, mailbox }) => [role.mailbox.folder("inbox/new"), mailbox.folder("inbox/in_process")]);
+  }
+
+  isAtRest(): boolean {
+    return this.isEmpty && this.context().project === this.project;
   }
 
   /** Starts each wake that is due. */
@@ -94,6 +105,7 @@ export class Waker implements Service, DeliveryListener {
       }
     });
     this.atStart = false;
+    this.isEmpty = [...this.sleepers.values()].every(({ needs, episode }) => needs.foundNothing && !episode);
     if (due.length === 0) return;
     const sightings = this.watch.look(context, due);
     for (const [index, worker] of due.entries()) {

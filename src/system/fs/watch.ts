@@ -42,6 +42,10 @@ export class FolderWatch {
     this.unwatched = folders.filter((folder) => !this.watchers.has(folder));
   }
 
+  get folderCount(): number {
+    return this.watchers.size;
+  }
+
   /** Whether some folder is there, and a change in it would ring nothing. */
   isBlind(): boolean {
     return this.unwatched.some(exists);
