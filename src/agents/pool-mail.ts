@@ -1,10 +1,10 @@
 import type { Role, Worker } from "../project/roles.ts";
-import type { Candidate } from "../protocol/allotment.ts";
-import { allot } from "../protocol/allotment.ts";
 import { priorityInName } from "../protocol/names.ts";
 import { keeperOf, waitingNames } from "../store/mail/inbox.ts";
 import { exists, statOf } from "../system/fs/read.ts";
 import { compareText } from "../text/wording.ts";
+import type { Candidate } from "./allotment.ts";
+import { allot } from "./allotment.ts";
 
 /** What a worker of a pool is woken for. */
 export interface Share {
@@ -23,6 +23,11 @@ export class PoolMail {
     | { changedAt?: number; lasts: Map<Worker | undefined, string>; claims: number; role: Role }
     | undefined;
   private shares = new Map<string, Share>();
+
+  /** As it was last listed. */
+  get isEmpty(): boolean {
+    return this.listing?.lasts.size === 0;
+  }
 
   /** By worker. `candidateFor` describes one that is free, and gives nothing for one that is not. */
   share(role: Role, candidateFor: (worker: Worker) => Candidate | undefined): Map<string, Share> {

@@ -16,18 +16,15 @@ export interface RuledInput {
   footer: string[];
 }
 
-/** What lies between the screen's last two rules. `isPlaceholder` tells the cells that the CLI has put there itself. */
-export function ruledInput(
-  { lines, cells, cursor }: Screen,
-  isPlaceholder: (cell: Cell) => boolean,
-): RuledInput | undefined {
+/** What lies between the screen's last two rules. Dim text there is the CLI's own placeholder. */
+export function ruledInput({ lines, cells, cursor }: Screen): RuledInput | undefined {
   const lower = lines.findLastIndex((line) => RULE.test(line));
   const upper = lines.findLastIndex((line, row) => row < lower && RULE.test(line));
   const [first, ...rest] = upper < 0 ? [] : cells.slice(upper + 1, lower);
   if (!first) return undefined;
   // A CLI that draws its own cursor puts it on the placeholder's first letter.
-  const hasPlaceholder = first.slice(2).some((cell) => cell.character !== " " && isPlaceholder(cell));
-  const isTyped = (cell: Cell): boolean => !hasPlaceholder || !(isPlaceholder(cell) || cell.isInverse);
+  const hasPlaceholder = first.slice(2).some((cell) => cell.character !== " " && cell.isDim);
+  const isTyped = (cell: Cell): boolean => !hasPlaceholder || !(cell.isDim || cell.isInverse);
   const text = [first.slice(1), ...rest].map((row) => textOf(row, isTyped).trim()).join("\n");
   const footer = lines.slice(lower + 1).filter((line) => line !== "");
   const hasCursor = cursor.y > upper && cursor.y < lower;

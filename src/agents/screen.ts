@@ -53,3 +53,7 @@ export function textOf(cells: Cell[], kept: (cell: Cell) => boolean = () => true
     .join("")
     .trimEnd();
 }
+
+export function isBlank({ lines }: Pick<Screen, "lines">): boolean {
+  return lines.every((line) => line === "");
+}

@@ -40,7 +40,6 @@ export class WakeNeeds {
   }
 
   look(project: Project, worker: Worker, agent: AgentRecord | undefined): WakeNeed | undefined {
-    this.foundNothing = false;
     const [work] = currentWork(worker);
     if (isPool(worker.role))
       this.firstWaiting = this.share && exists(this.share.witness) ? this.share.witness : undefined;

@@ -12,6 +12,7 @@ import type { Pane, Server } from "../system/tmux.ts";
 import { listPanes, tmux } from "../system/tmux.ts";
 import { generic } from "./generic/adapter.ts";
 import type { Screen } from "./screen.ts";
+import { isBlank } from "./screen.ts";
 import { obstacleIn, stateOf } from "./state.ts";
 import { findPane, paneTag, taggingCommands } from "./tmux/find-pane.ts";
 import type { Occupant } from "./tmux/occupant.ts";
@@ -38,7 +39,7 @@ export class AgentWatch {
   private readonly readings = new Map<string, Reading>();
   /** When an agent's process first appeared, where that was seen. */
   private readonly startedAt = new Map<string, number>();
-  /** By screen, so that they are read again only when the pane is. */
+  /** Each agent's desk and launch time, kept until its pane shows a new screen. */
   private readonly launches = new WeakMap<Screen, { desk: Desk; at: number | undefined }>();
 
   hasLooked = false;
@@ -123,7 +124,7 @@ export class AgentWatch {
         sight,
         report,
         isGeneric: occupant.adapter === generic,
-        isBlank: screen.lines.every((line) => line === ""),
+        isBlank: isBlank(screen),
         isChanging: isInQuietTurn || wasChanging || isStreaming(target, now),
         quietMs,
         ageMs: startedAt && now - startedAt,

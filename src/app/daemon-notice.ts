@@ -1,4 +1,4 @@
-import { daemonInfo } from "../store/daemon-state.ts";
+import { daemonInfo } from "../store/daemon-info.ts";
 import { isOurDaemonRunning } from "../store/locks.ts";
 
 /** For whoever has just put mail into an outbox. */

@@ -17,6 +17,8 @@ function sandboxAdvice(caller: Caller): string {
 
 /** Whatever a use case threw, as a failure that tells its reader what to do next. */
 export function failureOf(error: unknown, caller: Caller | undefined): Failure {
+  // A refusal may quote a user's text, which says nothing of a sandbox.
+  if (error instanceof Failure && error.kind !== "environment") return error;
   if (
     caller &&
     errorCode(error) !== "no-links" &&

@@ -68,7 +68,14 @@ export type Group = "agents" | "operator" | "upstream";
 
 export type Catalog = Record<
   string,
-  { summary: string; group: Group; isOperators?: boolean; isHomes?: boolean; load: () => Promise<{ default: Command }> }
+  {
+    summary: string;
+    group: Group;
+    /** Or those of its flags and subcommands that are. */
+    isOperators?: true | string[];
+    isHomes?: boolean;
+    load: () => Promise<{ default: Command }>;
+  }
 >;
 
 export function command<const Flags extends Record<string, Flag>>(spec: CommandSpec<Flags>): Command {

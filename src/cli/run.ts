@@ -48,7 +48,10 @@ export async function runCommandLine(argv: string[]): Promise<number> {
       return 0;
     }
     if (problem) throw usageError([problem, ...(await import("./help.ts")).usageLines(name, command)].join("\n"));
-    if (process.env.SWARMFORGE_AGENT_ONLY && CATALOG[name]?.isOperators) throw notForAgents(name);
+    const only = process.env.SWARMFORGE_AGENT_ONLY ? CATALOG[name]?.isOperators : undefined;
+    if (only === true) throw notForAgents(name);
+    const part = only?.find((word) => flags[word] === true || operands[0] === word);
+    if (part) throw notForAgents(`${name} ${flags[part] ? "--" : ""}${part}`);
     caller = { folder: process.cwd(), env: process.env, root: flags.root, role: flags.role };
     if (CATALOG[name]?.isHomes) (await import("../app/open.ts")).refuseAwayFromHome(caller, name);
     return (await command.run({ flags, operands, caller, catalog: CATALOG })) ?? 0;

@@ -3,6 +3,7 @@ import type { Caller } from "../project/discovery.ts";
 import { statePath } from "../project/layout.ts";
 import { changingFolders } from "../project/project.ts";
 import { isBatchName, isHandoffName } from "../protocol/names.ts";
+import { needsPerson } from "../report/status/stall.ts";
 import { readStatus, type Status } from "../report/status/status.ts";
 import { sleep } from "../system/clock.ts";
 import { FolderWatch } from "../system/fs/watch.ts";
@@ -17,7 +18,7 @@ const SETTLE_MS = 50;
 
 /** A status without what changes by the mere passing of time. */
 function essence({ at, daemon, stalls, ...rest }: Status): string {
-  return JSON.stringify([rest, daemon.pid, stalls.map(({ code, path }) => [code, path])]);
+  return JSON.stringify([rest, daemon.pid, stalls.map((stall) => [stall.code, stall.path, needsPerson(stall)])]);
 }
 
 /** A terminal is redrawn in place, so that ages tick. A pipe gets a new status only when something has happened. */

@@ -6,7 +6,7 @@ import { heldFiles } from "../store/mail/outboxes.ts";
 import { uptime } from "../system/clock.ts";
 import { FolderWatch } from "../system/fs/watch.ts";
 
-/** In case events are lost, all are read again this often: each second, or less where that keeps the cost level. */
+/** In case events are lost, all held files are read again, after this long for each of them. */
 const PAUSE_PER_FILE_MS = 50;
 
 /** Tells which held files may have been edited, so that a long list of holds is not read again and again. */

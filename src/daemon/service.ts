@@ -9,6 +9,9 @@ const REST_MS = 5000;
 /** It rests longer where it watches many folders, so that an idle daemon costs the same however many there are. */
 const REST_PER_FOLDER_MS = 250;
 
+/** A time shortly before the tick that is `ms` away, so that this tick finds it passed. */
+export const tickAfter = (ms: number): number => uptime() + ms - TICK_MS / 2;
+
 /** One of the daemon's jobs. Each takes its turns alone, so a slow one holds up no other. */
 export interface Service {
   /** The subject under which its failures are logged. */
@@ -26,7 +29,7 @@ export interface Service {
   finish?(): Promise<void>;
 }
 
-/** Gives a service its turns until `stop`: when its bell rings, when it is due, and each second in case events are lost. */
+/** Gives a service its turns until `stop`: when its bell rings, when it is due, and each second unless it is at rest. */
 export async function serve(service: Service, log: DaemonLog, stop: AbortSignal): Promise<void> {
   const { bell, name } = service;
   stop.addEventListener("abort", bell.ring);

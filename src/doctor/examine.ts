@@ -1,7 +1,9 @@
 import { lstatSync } from "node:fs";
 import type { Project } from "../project/project.ts";
+import { splitRecipients } from "../protocol/fields.ts";
 import { findNamed } from "../protocol/formats/roles-tsv.ts";
-import { isHandoffName } from "../protocol/names.ts";
+import { trueOrAbsent } from "../protocol/json.ts";
+import { isBatchName, isHandoffName } from "../protocol/names.ts";
 import { Tasks } from "../protocol/tasks/tasks.ts";
 import { readLiveState } from "../report/status/live-state.ts";
 import { findStalls } from "../report/status/stalls.ts";
@@ -10,6 +12,7 @@ import { pathsInFlux } from "../store/journal/journal.ts";
 import { readTasks } from "../store/tasks.ts";
 import { sleep } from "../system/clock.ts";
 import { bestEffort } from "../system/failure.ts";
+import { nameOf } from "../system/fs/paths.ts";
 import { STILL_MS } from "../system/fs/stillness.ts";
 import type { Checkout } from "../system/git/run.ts";
 import { checkConfiguration, checkWorktrees } from "./checks/configuration.ts";
@@ -40,11 +43,13 @@ async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Exa
   const askingGit = (check: () => Finding[]): Finding[] =>
     ofGit.some(({ code }) => code === "git-failed") ? [] : unlessGitFails(root, check);
   const snapshot = takeSnapshot(project, onProgress);
-  // This one goes first, as it withdraws the per-file findings that it explains.
   // A machine that has joined has only working copies, and a part of the board.
   const isHome = !project.placement.joined;
+  // This one goes first, as it withdraws the per-file findings that it explains.
   const copies = isHome ? checkCopies(project, snapshot) : [];
-  const addressed = new Set([...new Set(snapshot.entries.map(({ to }) => to))].flatMap((to) => to?.split(",") ?? []));
+  const addressed = new Set(
+    [...new Set(snapshot.entries.map(({ to }) => to))].flatMap((to = "") => splitRecipients(to)),
+  );
   const inFlux = bestEffort(() => pathsInFlux(root)) ?? new Set();
   const tree = checkTree(project, snapshot, live.daemon);
   const explained = new Set(tree.map(({ path }) => path));
@@ -64,10 +69,12 @@ async function lookOnce(checkout: Checkout, onProgress: OnProgress): Promise<Exa
   const ofTasks = (await readTaskReport(context, live, true)).stalls.filter(
     ({ code }) => code !== "unreadable" || !isExplained,
   );
-  const stalls = [...findStalls(live), ...ofTasks].map(({ code, role, worker, path, message, fix, idle }) =>
+  const stalls = [...findStalls(live), ...ofTasks].map(({ code, role, worker, machine, path, message, fix, idle }) =>
     finding(code, path, message, {
       fix,
       worker: findNamed(project.workers, worker ?? role),
+      // What another machine reports can be repaired only there.
+      manual: trueOrAbsent(machine !== undefined),
       ...(idle ? { severity: "info" } : {}),
     }),
   );
@@ -117,7 +124,7 @@ export async function examine(checkout: Checkout, onProgress: OnProgress): Promi
   const second = await lookOnce(checkout, onProgress);
   const earlier = new Set(first.findings.map(keyOf));
   const isGrowing = ({ path }: Finding): boolean =>
-    isHandoffName(path) && changedSince(second.project, [path], looked + 1);
+    (isHandoffName(path) || isBatchName(nameOf(path))) && changedSince(second.project, [path], looked + 1);
   return {
     ...second,
     findings: second.findings.filter((item) => !canBeFleeting(item) || (earlier.has(keyOf(item)) && !isGrowing(item))),

@@ -7,18 +7,14 @@ import { mailFolders, removedMailbox } from "../project/mailbox.ts";
 import type { Project } from "../project/project.ts";
 import type { Role, Worker } from "../project/roles.ts";
 import { holderOf, isPool } from "../project/roles.ts";
-import { recipientsOf } from "../protocol/fields.ts";
 import { findNamed, renderRoles } from "../protocol/formats/roles-tsv.ts";
 import { header } from "../protocol/handoff.ts";
 import { formatSequence, reservedName } from "../protocol/names.ts";
-import { senderOf } from "../protocol/routing.ts";
+import { recipientRolesOf, senderOf } from "../protocol/routing.ts";
 import { isOnlyToMerge } from "../protocol/tasks/course.ts";
 import type { Stretch } from "../protocol/tasks/task.ts";
-import { returnToNew } from "../queue/admin/release.ts";
-import { keptFor, openToAll } from "../queue/pool/away.ts";
+import { handBack } from "../queue/admin/hand-back.ts";
 import { stintSteps } from "../queue/tasks/steps.ts";
-import { planCompletion } from "../queue/work/complete-work.ts";
-import { hasForwarded } from "../queue/work/progress.ts";
 import { takeAllOrNone } from "../store/journal/journal.ts";
 import type { Step } from "../store/journal/steps.ts";
 import { takeSteps } from "../store/journal/steps.ts";
@@ -28,8 +24,6 @@ import type { Mail, MailFile } from "../store/mail/mail.ts";
 import { readSoundMail } from "../store/mail/mail.ts";
 import { readCounter } from "../store/mail/sequence.ts";
 import { unfinishedFiles } from "../store/mail/unfinished.ts";
-import { withdrawalOf } from "../store/mail/withdrawal.ts";
-import { currentWork } from "../store/mail/work.ts";
 import { witnessPath } from "../store/shield.ts";
 import { Failure } from "../system/failure.ts";
 import { isFolder, listNames } from "../system/fs/read.ts";
@@ -53,10 +47,9 @@ function canMove(existing: Project, role: Role, successor: Role): boolean {
 
 function liveMailOf(project: Project, role: Role): MailFile[] {
   const isParty = ({ handoff }: Mail): boolean =>
-    senderOf(handoff, project.roles) === role ||
-    recipientsOf(handoff).some((name) => findNamed(project.roles, name) === role);
+    senderOf(handoff, project.roles) === role || recipientRolesOf(handoff, project.roles).includes(role);
   const isOwn = (file: MailFile): boolean =>
-    file.place.mailbox.home === role.mailbox && role.mailbox !== project.mailbox;
+    file.place.mailbox.ofRole === role.mailbox && role.mailbox !== project.mailbox;
   return unfinishedFiles(project).filter((file) =>
     file.owner ? file.owner === role : isOwn(file) || readSoundMail([file]).some(isParty),
   );
@@ -119,18 +112,6 @@ function relocationSteps({ mailbox: rootMailbox }: Project, from: Mailbox, to: M
   const counting: Step[] =
     counter > (readCounter(to) ?? 0) ? [{ do: "write", path: to.sequence, text: `${formatSequence(counter)}\n` }] : [];
   return [...folders.flatMap((name) => mergeSteps(from.folder(name), to.folder(name))), ...counting];
-}
-
-/** Work that it has handed on is completed for it. Another worker would only do it again. */
-export function handBack(project: Project, worker: Worker, isRemoved: boolean): void {
-  for (const work of currentWork(worker)) {
-    if (hasForwarded(project, worker, work)) takeSteps(project.root, planCompletion(work).steps);
-    else returnToNew(project, worker, [work]);
-  }
-  if (!isRemoved || !isPool(worker.role)) return;
-  const { toMerge, toMend } = keptFor(project, worker);
-  takeSteps(project.root, withdrawalOf(toMerge).steps);
-  openToAll(project, worker.role, toMend);
 }
 
 /** What the only worker of a role has yet to merge must not go to its first colleague instead. */

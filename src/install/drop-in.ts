@@ -1,4 +1,5 @@
 import { dirname, relative } from "@std/path";
+import { hasRoles } from "../project/discovery.ts";
 import { CONF_PATH, isForgeHost, scriptsFolder, statePath } from "../project/layout.ts";
 import { chooseProfile, upstreamScriptsOf } from "../project/profile-choice.ts";
 import {
@@ -10,7 +11,7 @@ import {
   refuseProblems,
 } from "../project/project.ts";
 import type { ProfileName } from "../protocol/profiles.ts";
-import { upstreamDaemonPid } from "../store/daemon-state.ts";
+import { upstreamDaemonPid } from "../store/daemon-info.ts";
 import { isOurDaemonRunning, lockPath } from "../store/locks.ts";
 import { freeInboxPath } from "../store/mail/free-paths.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
@@ -69,7 +70,7 @@ export async function install(checkout: Checkout, wanted: ProfileName | undefine
   const { folder: root, env } = checkout;
   refuseRouted(root);
   refuseProblems(statePath(root, "config"), readConfig(root).problems);
-  const workers = exists(statePath(root, "roles")) ? loadWritableProject(root, env).workers : [];
+  const workers = hasRoles(root) ? loadWritableProject(root, env).workers : [];
   requireScripts(root);
   const worktrees = workers.map(({ worktree }) => worktree);
   const upstreamDaemon = await upstreamDaemonPid(root);

@@ -1,6 +1,6 @@
 import { resolve } from "@std/path";
 import type { Context } from "../project/context.ts";
-import { checkoutAround } from "../project/discovery.ts";
+import { checkoutAround, hasRoles } from "../project/discovery.ts";
 import { CONF_PATH, isUpstreamProject, rolePromptPath, statePath } from "../project/layout.ts";
 import { HOME, machineOf } from "../project/placement.ts";
 import type { Project } from "../project/project.ts";
@@ -11,7 +11,8 @@ import type { ProfileName } from "../protocol/profiles.ts";
 import { openStintsOf } from "../queue/tasks/stint.ts";
 import { unfinishedEntries } from "../store/journal/journal.ts";
 import { withQueue } from "../store/locks.ts";
-import { makeScreensPrivate, shieldFromGit } from "../store/shield.ts";
+import { makeScreensPrivate } from "../store/private-screens.ts";
+import { shieldFromGit } from "../store/shield.ts";
 import { bestEffort, Failure } from "../system/failure.ts";
 import { makeFolder, writeDurably } from "../system/fs/durable.ts";
 import { exists, realPath } from "../system/fs/read.ts";
@@ -22,8 +23,9 @@ import { findProgram } from "../system/programs.ts";
 import { hasControlCharacter, quoted } from "../text/wording.ts";
 import { changeRoles, leavingWorkers } from "./change-roles.ts";
 import { dismiss } from "./dismiss.ts";
+import { excludeState } from "./git-exclude.ts";
 import { planRoles } from "./plan-roles.ts";
-import { excludeState, recordSettings } from "./settings.ts";
+import { recordSettings } from "./settings.ts";
 import { runSetups, setupDuePath } from "./setup-script.ts";
 import { linkedWorkers } from "./unsaved-work.ts";
 import { addWorktree, mergeFolders, strandedMailboxOf } from "./worktree.ts";
@@ -48,7 +50,7 @@ export interface Initialised {
 
 export function existingProject({ folder: root, env }: Checkout): Project | undefined {
   refuseOtherProtocol(root);
-  return exists(statePath(root, "roles")) ? loadWritableProject(root, env, true) : undefined;
+  return hasRoles(root) ? loadWritableProject(root, env, true) : undefined;
 }
 
 /** Roles need worktrees of the repository that the root is the top of. Outside any repository they do without. */

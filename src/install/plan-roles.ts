@@ -5,11 +5,12 @@ import { CONF_PATH, sourceRoot, statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { assembleProject, readConfig, refuseProblems, whyStaysHome } from "../project/project.ts";
 import { isRootWorker } from "../project/roles.ts";
+import { DONE_LANE } from "../protocol/cards.ts";
 import { gateProblems } from "../protocol/formats/config-json.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { leadRowOf, livesInRoot, ROLE_LIMIT, roleListProblems, roleOf } from "../protocol/formats/roles-tsv.ts";
 import type { Conf } from "../protocol/formats/swarmforge-conf.ts";
-import { confWithRoles, newRow, parseConf } from "../protocol/formats/swarmforge-conf.ts";
+import { confWithRoles, DONE_IS_TAKEN, newRow, parseConf } from "../protocol/formats/swarmforge-conf.ts";
 import { Failure } from "../system/failure.ts";
 import { readText } from "../system/fs/read.ts";
 import type { Checkout } from "../system/git/run.ts";
@@ -114,6 +115,7 @@ function rowsFromSpecs(root: string, specs: string[], existing: RoleRow[]): Role
     const [, role = "", count, typedMode] = /^([^:@]*)(?::(\d+))?(?::(task|batch))?$/.exec(spec) ?? [];
     if (role === "")
       throw usage(`Write a role as NAME, NAME:3 for three workers, or either with :batch; got ${quoted(spec)}.`);
+    if (role === DONE_LANE) throw usage(`Choose another name: ${DONE_IS_TAKEN}`);
     const known = existing.filter(({ name }) => roleOf(name) === role);
     const wanted = count === undefined ? known.length || 1 : Number(count);
     if (wanted < 1 || wanted > ROLE_LIMIT) throw usage(`A role has 1 to ${ROLE_LIMIT} workers; got ${quoted(spec)}.`);
@@ -122,7 +124,7 @@ function rowsFromSpecs(root: string, specs: string[], existing: RoleRow[]): Role
       typedMode ?? lead?.mode ?? "task",
       lead?.propagation ?? (existing[0]?.propagation && "forward-only"),
     ];
-    // The one that has the queue goes last.
+    // When a pool shrinks, the worker that has its queue stays.
     const kept = known
       .toSorted((a, b) => Number(b === lead || livesInRoot(b)) - Number(a === lead || livesInRoot(a)))
       .slice(0, wanted);

@@ -1,32 +1,7 @@
-import { checkoutAround } from "../project/discovery.ts";
 import { statePath } from "../project/layout.ts";
 import { readConfig, refuseProblems } from "../project/project.ts";
 import type { Config } from "../protocol/formats/config-json.ts";
 import { writeDurably } from "../system/fs/durable.ts";
-import { readText } from "../system/fs/read.ts";
-import { commonFolderOf, gitFolderOf } from "../system/git/layout.ts";
-
-function excludePath(root: string): string | undefined {
-  const top = checkoutAround(root);
-  const gitFolder = top && gitFolderOf(top);
-  return gitFolder && `${commonFolderOf(gitFolder)}/info/exclude`;
-}
-
-export function unexclude(root: string, pattern: string): void {
-  const path = excludePath(root);
-  const lines = (path && readText(path))?.split("\n") ?? [];
-  if (path && lines.includes(pattern)) writeDurably(path, lines.filter((line) => line !== pattern).join("\n"));
-}
-
-/** Keeps runtime state out of git, in every worktree, without touching a tracked file. */
-export function excludeState(root: string, more: string[] = []): void {
-  const path = excludePath(root);
-  if (!path) return;
-  const text = readText(path) ?? "";
-  const missing = [".swarmforge/", ".worktrees/", ...more].filter((pattern) => !text.split(/\r?\n/).includes(pattern));
-  if (missing.length > 0)
-    writeDurably(path, `${text}${text === "" || text.endsWith("\n") ? "" : "\n"}${missing.join("\n")}\n`);
-}
 
 /** Sets keys of config.json, and keeps the others. */
 export function recordSettings(root: string, settings: Config): void {

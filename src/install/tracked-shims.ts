@@ -4,7 +4,7 @@
 import { checkoutAround } from "../project/discovery.ts";
 import type { Environment } from "../system/child.ts";
 import { askGit } from "../system/git/run.ts";
-import { excludeState, unexclude } from "./settings.ts";
+import { excludeState, unexclude } from "./git-exclude.ts";
 import { ADDED_SCRIPT, SCRIPT_NAMES, scriptFolders, shimTargets } from "./shims.ts";
 
 const ADDED_PATTERN = `**/swarmforge/scripts/${ADDED_SCRIPT}`;

@@ -33,7 +33,7 @@ async function keepDetachedWork(root: Checkout, name: string): Promise<string[]>
  * Removes git's record of a worktree whose folder is gone, and of any that is another repository's. While a record
  * stays, git will neither check its branch out nor delete it. Gives notices.
  */
-export async function forgetWorktree(root: Checkout, folder: string): Promise<string[]> {
+async function forgetWorktree(root: Checkout, folder: string): Promise<string[]> {
   const gitFolder = gitFolderOf(root.folder);
   if (!gitFolder) return [];
   const records = `${commonFolderOf(gitFolder)}/worktrees`;

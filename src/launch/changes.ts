@@ -4,9 +4,9 @@ import { launchFolder, SETUP_PATH, sourceRoot } from "../project/layout.ts";
 import type { ConfRow } from "../protocol/formats/swarmforge-conf.ts";
 import { Desk } from "../store/desk.ts";
 import { bestEffort } from "../system/failure.ts";
-import { writeDurably } from "../system/fs/durable.ts";
 import { readText } from "../system/fs/read.ts";
 import { oneLine, shellLine } from "../text/wording.ts";
+import { writeIfChanged } from "./furnish-desk.ts";
 
 const lastSetupPath = (root: string): string => `${launchFolder(root)}/last-setup`;
 const setupText = (root: string): string => bestEffort(() => readText(`${sourceRoot(root)}/${SETUP_PATH}`)) ?? "";
@@ -40,5 +40,5 @@ export function changesSinceLastUp(root: string, rows: ConfRow[]): string[] {
 }
 
 export function recordSetup(root: string): void {
-  if (readText(lastSetupPath(root)) !== setupText(root)) writeDurably(lastSetupPath(root), setupText(root));
+  writeIfChanged(lastSetupPath(root), setupText(root));
 }

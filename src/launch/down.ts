@@ -5,14 +5,13 @@ import type { Context } from "../project/context.ts";
 import { tmuxSocketOf } from "../project/project.ts";
 import { Desk } from "../store/desk.ts";
 import { discard } from "../system/fs/durable.ts";
-import { nameOf } from "../system/fs/paths.ts";
 import { listNames } from "../system/fs/read.ts";
 import type { Pane, Server } from "../system/tmux.ts";
 import { listPanes, tmux } from "../system/tmux.ts";
 import { endProcesses, launchedPane, withLaunchLock } from "./agent-process.ts";
 import { stopDaemon } from "./daemon/stop-daemon.ts";
 import { refuseLoss, removeProject } from "./remove-project.ts";
-import { ensureServer, privateSocket } from "./server.ts";
+import { ensureServer, isPrivateSocket } from "./server.ts";
 
 export interface Down {
   /** The workers whose agents it ended. */
@@ -38,7 +37,7 @@ export async function down(context: Context, names: string[], remove: boolean): 
 
     const { stopped } = await stopDaemon(root);
     // Never a server that a person or upstream's launcher named.
-    if (launched.some(({ from }) => nameOf(server.socket) === nameOf(privateSocket(from, env)))) {
+    if (launched.some(({ from }) => isPrivateSocket(server.socket, from, env))) {
       await ensureServer(server);
       await tmux(server, [["kill-server"]]);
       discard(server.socket);

@@ -11,7 +11,7 @@ import type { Worker } from "../project/roles.ts";
 import { protectedPaths, writableFolders } from "../project/sandbox.ts";
 import { DESK_VARIABLE, Desk } from "../store/desk.ts";
 import { sha256 } from "../system/digest.ts";
-import { makeFolder, writeDurably } from "../system/fs/durable.ts";
+import { makeFolder, PRIVATE, writeDurably } from "../system/fs/durable.ts";
 import { readText } from "../system/fs/read.ts";
 import { linesToText } from "../text/lines.ts";
 import { shellWord } from "../text/wording.ts";
@@ -32,7 +32,7 @@ function allowedCommands(root: string): string[][] {
 
 const binFolder = (root: string): string => `${launchFolder(root)}/bin`;
 
-function writeIfChanged(path: string, text: string, mode?: number): void {
+export function writeIfChanged(path: string, text: string, mode?: number): void {
   if (readText(path) !== text) writeDurably(path, text, mode);
 }
 
@@ -85,6 +85,6 @@ export function furnishDesk({ project, env, worker }: WorkerContext, args: strin
     env,
   });
   const files = { ...launch.files, "prompt.md": prompt, start: startScript(root, worker, desk, launch) };
-  for (const [name, text] of Object.entries(files)) writeIfChanged(desk.path(name), text, 0o600);
+  for (const [name, text] of Object.entries(files)) writeIfChanged(desk.path(name), text, PRIVATE);
   return sha256(JSON.stringify(files)).slice(0, 16);
 }

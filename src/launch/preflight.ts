@@ -12,7 +12,7 @@ import { tmuxSocketOf } from "../project/project.ts";
 import type { RoleRow } from "../protocol/formats/roles-tsv.ts";
 import { findNamed, roleOf } from "../protocol/formats/roles-tsv.ts";
 import type { Conf, ConfRow } from "../protocol/formats/swarmforge-conf.ts";
-import { upstreamDaemonPid } from "../store/daemon-state.ts";
+import { upstreamDaemonPid } from "../store/daemon-info.ts";
 import { Desk } from "../store/desk.ts";
 import { runChild } from "../system/child.ts";
 import { Failure } from "../system/failure.ts";

@@ -23,7 +23,7 @@ function protocolLines(project: Project, { name, role }: Worker): string[] {
   ];
 }
 
-/** There the constitution has the protocol, in the words of upstream's scripts. */
+/** An upstream project's constitution states the protocol, so the prompt only points to it. */
 function upstreamLines({ profile }: Project, { role }: Worker): string[] {
   const managed = [
     "Write each handoff draft under tmp/ in your own worktree.",

@@ -1,9 +1,9 @@
 import type { WorkerContext } from "../project/context.ts";
 import { tmuxSocketOf } from "../project/project.ts";
 import { Desk } from "../store/desk.ts";
-import { nameOf } from "../system/fs/paths.ts";
+import { errorMessage } from "../system/failure.ts";
 import { endProcesses, lastWords, launchedPane, startAgent, withLaunchLock } from "./agent-process.ts";
-import { ensureServer, environmentToHandOver, privateSocket } from "./server.ts";
+import { ensureServer, environmentToHandOver, isPrivateSocket } from "./server.ts";
 
 const FAILURES_BEFORE_GIVING_UP = 5;
 
@@ -18,10 +18,12 @@ export function restartAgent(context: WorkerContext, failures: number): Promise<
   const restart = async (): Promise<"needless" | "restarted" | "gave-up"> => {
     // `up` or `down` may have run since the agent was missed.
     const [record, socket] = [desk.launch(root), tmuxSocketOf(project)];
-    if (!record?.isUp || record.gaveUp || !socket || nameOf(socket) !== nameOf(privateSocket(root, env)))
-      return "needless";
+    if (!record?.isUp || record.gaveUp || !socket || !isPrivateSocket(socket, root, env)) return "needless";
     const server = { socket, env: environmentToHandOver(env) };
-    const panes = await ensureServer(server);
+    const panes = await ensureServer(server).catch((error) => {
+      if (failures >= FAILURES_BEFORE_GIVING_UP) desk.recordLaunch({ ...record, gaveUp: [errorMessage(error)] });
+      throw error;
+    });
     const pane = launchedPane(panes, root, worker.name);
     if (pane && !pane.dead) return "needless";
     if (failures >= FAILURES_BEFORE_GIVING_UP) {

@@ -6,6 +6,7 @@ import type { Environment } from "../system/child.ts";
 import { eventually } from "../system/clock.ts";
 import { sha256 } from "../system/digest.ts";
 import { Failure } from "../system/failure.ts";
+import { nameOf } from "../system/fs/paths.ts";
 import { exists } from "../system/fs/read.ts";
 import { processTable, signal } from "../system/processes.ts";
 import type { Pane, Server } from "../system/tmux.ts";
@@ -87,4 +88,9 @@ export function environmentToHandOver(env: Environment): Environment {
   return Object.fromEntries(
     Object.entries(env).filter(([name, value]) => name !== "" && value !== undefined && !isOwn(name)),
   );
+}
+
+/** By its name alone, since the folder depends on the environment. */
+export function isPrivateSocket(socket: string, root: string, env: Environment): boolean {
+  return nameOf(socket) === nameOf(privateSocket(root, env));
 }

@@ -16,7 +16,7 @@ export interface Caller {
   signal?: AbortSignal;
 }
 
-function hasRoles(folder: string): boolean {
+export function hasRoles(folder: string): boolean {
   return exists(statePath(folder, "roles"));
 }
 

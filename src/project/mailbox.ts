@@ -65,7 +65,7 @@ export function innerPlace(place: Place, name: string): Place | undefined {
 export class Mailbox {
   readonly top: string;
   /** Where its role's queue, history and counter are. A pool's other mailboxes have only their worker's current work. */
-  home: Mailbox = this;
+  ofRole: Mailbox = this;
 
   constructor(readonly worktree: string) {
     this.top = `${worktree}/.swarmforge/handoffs`;
@@ -86,7 +86,7 @@ export class Mailbox {
   /** What upstream's launcher makes in every worktree. */
   get standardFolders(): string[] {
     const names = mailFolders(
-      ({ isStandard, state }) => isStandard && (this.home === this || state === "in_process" || state === "queued"),
+      ({ isStandard, state }) => isStandard && (this.ofRole === this || state === "in_process" || state === "queued"),
     );
     return names.flatMap((name) => [this.folder(name), ...(name === "outbox" ? [this.folder("outbox/tmp")] : [])]);
   }

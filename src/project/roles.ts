@@ -46,18 +46,18 @@ export function rolesOf(
     const lead = leadRowOf(own);
     const joined = own.find((row) => placement.joined?.workers.includes(row.name));
     // A worker in the root is kept out of the other worktrees, so the queue must be with it.
-    const home = mailboxes.get(joined ?? own.find(livesInRoot) ?? lead) as Mailbox;
+    const ofRole = mailboxes.get(joined ?? own.find(livesInRoot) ?? lead) as Mailbox;
     const role = {
       name,
       mode: lead.mode,
       propagation: lead.propagation,
-      mailbox: home,
+      mailbox: ofRole,
       housemates: [] as string[],
     } as Role;
     role.workers = own.map((row): Worker => {
       const [{ worktreeName, session, agent }, mailbox] = [row, mailboxes.get(row) as Mailbox];
       const machine = machineOf(placement, row.name);
-      if (machine !== HOME) mailbox.home = home;
+      if (machine !== HOME) mailbox.ofRole = ofRole;
       return { name: row.name, role, worktree: mailbox.worktree, worktreeName, session, agent, mailbox, machine };
     }) as Role["workers"];
     return role;

@@ -57,6 +57,14 @@ export function isNonForwarding(handoff: Handoff): boolean {
   return isYes(header(handoff, "non-forwarding"));
 }
 
+/** Each says when work that had been claimed went back to its queue. */
+export const PUT_BACK_STAMPS = ["released_at", "rejected_at", "retried_at"] as const;
+
+/** Its worker had finished with it once, and is to do it again. */
+export function isRedone(handoff: Handoff): boolean {
+  return (header(handoff, "rejected_at") ?? header(handoff, "retried_at")) !== undefined;
+}
+
 /** The dashboard's senders, such as `(New Task)`, are no roles. */
 export function isDashboardSender(sender: string): boolean {
   return sender.startsWith("(") && sender.endsWith(")");

@@ -118,6 +118,11 @@ export function withoutSharing(name: string, role: string): string {
   return name.replace(sharingSuffix(reservedFor(name, role)) + EXTENSION, EXTENSION);
 }
 
+/** The name that a copy in an inbox of `role` had as its sender's file. */
+export function originalName(name: string, role: string): string {
+  return withoutSharing(withoutAttempt(withoutPrefixes(name)), role);
+}
+
 /** The same copy, for that worker of `role` alone, or without one for any. */
 export function reservedName(name: string, role: string, worker: string | undefined): string {
   return copyName(withoutSharing(withoutAttempt(name), role), worker);

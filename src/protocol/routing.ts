@@ -39,3 +39,8 @@ export function sentBy(handoff: Handoff): string | undefined {
 export function senderOf<R extends Named>(handoff: Handoff, roles: R[]): R | undefined {
   return findNamed(roles, header(handoff, "from"));
 }
+
+/** Those of its recipients that are roles. */
+export function recipientRolesOf<R extends Named>(handoff: Handoff, roles: R[]): R[] {
+  return recipientsOf(handoff).flatMap((name) => findNamed(roles, name) ?? []);
+}

@@ -10,7 +10,8 @@ export interface WorkFacts {
   blocked: boolean;
 }
 
-export type AgentState = "starting" | "idle" | "busy" | "asking" | "limited" | "gone" | "unknown";
+export type AgentState = (typeof AGENT_STATES)[number];
+export const AGENT_STATES = ["starting", "idle", "busy", "asking", "limited", "gone", "unknown"] as const;
 
 /** Why an agent that has work in hand, and has seen it, may need to be reminded of it. */
 export type Reminder = "daemon-start" | "restarted" | "limited" | "idle-work";

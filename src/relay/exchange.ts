@@ -4,7 +4,7 @@
 import type { z } from "zod";
 import { statePath } from "../project/layout.ts";
 import type { Step } from "../store/journal/steps.ts";
-import type { Link, Mark } from "../store/links.ts";
+import type { Link, Position } from "../store/links.ts";
 import { changeLink, nextSeq } from "../store/links.ts";
 import { withQueue } from "../store/locks.ts";
 import { errorMessage } from "../system/failure.ts";
@@ -58,7 +58,7 @@ export class Exchange<Out, In> {
   readonly failures = new Map<"sending" | "receiving" | "hub", unknown>();
   private readonly inbound: Inbound;
   private readonly outbound: Outbound;
-  private receipt: Mark;
+  private receipt: Position;
   private has: string[] | undefined;
   private readonly running = new Map<string, { isRepeated: boolean; done: Promise<void> }>();
   private refsAdded = TIDY_EVERY - 1;
@@ -177,7 +177,7 @@ export class Exchange<Out, In> {
     });
   }
 
-  private async dropReceipted(receipt: Mark): Promise<void> {
+  private async dropReceipted(receipt: Position): Promise<void> {
     const commits = this.outbound.finish(receipt);
     await this.change((link) => {
       link.pending = link.pending.filter(({ seq }) => seq > receipt.seq);
@@ -228,7 +228,7 @@ export class Exchange<Out, In> {
     this.refsAdded += commits.length;
   }
 
-  private async apply({ seq, id }: Mark, arrived: Arrived<In>): Promise<void> {
+  private async apply({ seq, id }: Position, arrived: Arrived<In>): Promise<void> {
     await this.change((link) => {
       // An attempt that seemed to fail may have been finished from the journal since.
       if (link.received.seq >= seq) return [];

@@ -1,7 +1,7 @@
 // Sends one item at a time, as a parcel in frames. Only what the receiver says that it has counts as sent.
 
 import { closeSync, openSync, readSync } from "node:fs";
-import type { Mark, Spooled } from "../store/links.ts";
+import type { Position, Spooled } from "../store/links.ts";
 import { uptime } from "../system/clock.ts";
 import { discard } from "../system/fs/durable.ts";
 import { MIB } from "../system/fs/read.ts";
@@ -14,7 +14,7 @@ export const FRAME_BYTES = 128 * 1024;
 const WINDOW_BYTES = 8 * FRAME_BYTES;
 const RESEND_MS = 3000;
 
-interface Parcel extends Mark {
+interface Parcel extends Position {
   parcel: string;
   commits: string[];
   envelope: Buffer;
@@ -33,7 +33,7 @@ export class Outbound {
   constructor(private readonly packPath: string) {}
 
   /** The commits that went with the item, if it is the one in hand. */
-  finish({ seq }: Mark): string[] {
+  finish({ seq }: Position): string[] {
     if (!this.current || this.current.seq > seq) return [];
     const { commits } = this.current;
     this.forget();

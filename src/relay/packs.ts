@@ -7,6 +7,7 @@ import { errorMessage, Failure } from "../system/failure.ts";
 import { MIB } from "../system/fs/read.ts";
 import type { Checkout } from "../system/git/run.ts";
 import { askGit, changeWithGit } from "../system/git/run.ts";
+import { linesToText } from "../text/lines.ts";
 import { oneLine } from "../text/wording.ts";
 
 export interface Repository extends Checkout {
@@ -43,11 +44,9 @@ export function refuseShallow(checkout: Checkout): void {
   throw new Failure("environment", "shallow-clone", message);
 }
 
-const lines = (items: string[]): string => items.map((item) => `${item}\n`).join("");
-
 /** In order: each one's full hash, or undefined where this repository lacks it. */
 export async function resolveAll(repository: Repository, revisions: string[]): Promise<(string | undefined)[]> {
-  const input = lines(revisions.map((revision) => `${revision}^{commit}`));
+  const input = linesToText(revisions.map((revision) => `${revision}^{commit}`));
   const answers = (await git(repository, ["cat-file", "--batch-check=%(objectname)"], { input })).split("\n");
   return revisions.map((_, index) => /^[0-9a-f]+$/.exec(answers[index] ?? "")?.[0]);
 }
@@ -68,7 +67,7 @@ export async function writePack(
   if (commits.length === 0) return { commits, size: 0 };
   const output = openSync(path, "w");
   try {
-    const input = lines([...commits, ...had.map((hash) => `^${hash}`)]);
+    const input = linesToText([...commits, ...had.map((hash) => `^${hash}`)]);
     const packing = ["pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"];
     await git(repository, packing, { input, files: { output } });
     return { commits, size: fstatSync(output).size };
@@ -93,7 +92,7 @@ export async function unpack(repository: Repository, path: string, isStrict: boo
 
 /** Gives each a ref, once it is known to be whole. */
 export async function keepCommits(repository: Repository, commits: string[]): Promise<void> {
-  const input = lines(commits.map((hash) => `${hash}^{commit}`));
+  const input = linesToText(commits.map((hash) => `${hash}^{commit}`));
   const walking = ["rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"];
   await git(repository, walking, { input }).catch(async (error) => {
     // A broken ref of this repository's own fails it too.
@@ -104,7 +103,7 @@ export async function keepCommits(repository: Repository, commits: string[]): Pr
   });
   // A new name each time, so that a lock which a power cut has left on one blocks nothing.
   const refs = commits.map((hash) => `create ${KEPT_REFS}/${crypto.randomUUID()} ${hash}`);
-  await git(repository, ["update-ref", "--stdin"], { input: lines(refs) });
+  await git(repository, ["update-ref", "--stdin"], { input: linesToText(refs) });
 }
 
 /** Deletes the refs of commits that others there lead to, or every git command would slow down as they pile up. */
@@ -116,5 +115,5 @@ export async function tidyRefs(repository: Repository): Promise<void> {
   const needed = new Set(tips.split("\n"));
   const spare = refs.filter(({ hash }) => !needed.delete(hash));
   if (spare.length > 0)
-    await git(repository, ["update-ref", "--stdin"], { input: lines(spare.map(({ name }) => `delete ${name}`)) });
+    await git(repository, ["update-ref", "--stdin"], { input: linesToText(spare.map(({ name }) => `delete ${name}`)) });
 }

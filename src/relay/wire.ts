@@ -5,6 +5,7 @@ import { z } from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import type { Config } from "../protocol/formats/config-json.ts";
 import type { Task } from "../protocol/tasks/task.ts";
+import { AGENT_STATES } from "../protocol/wake.ts";
 import { bestEffort } from "../system/failure.ts";
 import { MIB } from "../system/fs/read.ts";
 import { oneLine } from "../text/wording.ts";
@@ -163,6 +164,7 @@ export const greeting = z.object({ version: z.string().max(100), run: word.min(8
 export const SHARED_STALLS = [
   ...["agent-missing", "agent-limited", "agent-busy", "wake-put-off", "claim-stuck", "work-stalled", "tmux-missing"],
   ...["merge-conflict", "forwarded-not-completed", "work-unseen", "mailbox-lost", "machine-trouble"],
+  "several-in-process",
 ] as const;
 
 export const machineStatus = z.object({
@@ -172,7 +174,7 @@ export const machineStatus = z.object({
     .array(
       z.object({
         name: workerName,
-        state: z.enum(["starting", "idle", "busy", "asking", "limited", "gone", "unknown"]),
+        state: z.enum(AGENT_STATES),
         isAway: z.boolean(),
         wantsWork: z.boolean(),
       }),

@@ -42,14 +42,15 @@ export interface LogEvent {
 /** How many events there are, and how many tasks had each kind. */
 export type Tally = Record<"events" | (typeof TALLIED)[number], number>;
 
+/** A drop is told by the task's record, and after `retry` by its mail, which must not make it a second event. */
 export const eventKey = ({ at, event, role, worker, id, tasks }: LogEvent): string =>
-  `${at} ${event} ${worker ?? role}  ${id ?? tasks}`;
+  event === "dropped" ? `${at} ${event} ${tasks[0]}` : `${at} ${event} ${worker ?? role} ${id ?? tasks}`;
 
 type Moment = [event: EventKind, at: string | undefined, details?: Partial<LogEvent>];
 
 /** What all the recipients of a handoff have in common. */
-function handoffMoments(hop: Hop, to: string): Moment[] {
-  const { from, course, state, created_at, enqueued_at, extras = {}, message } = hop;
+function handoffMoments(hop: Hop): Moment[] {
+  const { from, to, course, state, created_at, enqueued_at, extras = {}, message } = hop;
   const sending =
     from === "(Retry)" ? "retried" : course === "return" ? "returned" : course === "reverse" ? "copied" : "sent";
   const parties = { role: isDashboardSender(from) ? undefined : from, worker: extras.sent_by, to };
@@ -109,7 +110,7 @@ export function readLog(
   for (const copies of Map.groupBy(hops, ({ id, fingerprint }) => `${id} ${fingerprint}`).values()) {
     const hop = copies.find(({ enqueued_at }) => enqueued_at) ?? (copies[0] as Hop);
     const names = hop.keys.map((key, index) => (index === 0 && hop.task) || tasks.named(key).name);
-    add(handoffMoments(hop, hop.to), { tasks: names, id: hop.id });
+    add(handoffMoments(hop), { tasks: names, id: hop.id });
     for (const copy of copies) add(copyMoments(copy), { tasks: names, id: hop.id });
   }
   for (const { name, cancelled, dropped, isRetired } of tasks.records) {

@@ -10,7 +10,7 @@ import { isOurDaemonRunning } from "../store/locks.ts";
 import { surveyMail } from "../store/mail/survey.ts";
 
 /** One claim's worth of work: a task, or a whole batch. Times are milliseconds since the epoch. */
-export interface Stint {
+export interface Visit {
   label: string;
   handoffs: number;
   enqueued?: number;
@@ -59,7 +59,7 @@ export interface Stats {
 }
 
 export interface History {
-  lanes: Map<Role, Stint[]>;
+  lanes: Map<Role, Visit[]>;
   /** The first and last thing that happened. While a daemon runs, unfinished work is happening. */
   start: number;
   end: number;
@@ -73,8 +73,8 @@ const earliest = (a: number | undefined, b: number | undefined): number | undefi
 /** With `since`, the work that was unfinished at some time after it. */
 export function readHistory(project: Project, since?: number): History {
   let isOpen = since !== undefined;
-  const lanes = new Map<Role, Stint[]>(project.roles.map((role) => [role, []]));
-  const batches = new Map<Place, Stint>();
+  const lanes = new Map<Role, Visit[]>(project.roles.map((role) => [role, []]));
+  const batches = new Map<Place, Visit>();
   let [start, end] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
   surveyMail(
     project,
@@ -101,9 +101,9 @@ export function readHistory(project: Project, since?: number): History {
         const keeper = reservedFor(name, owner.name);
         const worker = isPool(owner) ? (header(handoff, "worker") ?? keeper ?? owner.name) : owner.workers[0].name;
         const isKept = (isPool(owner) && keeper !== undefined) || isOnlyToMerge(handoff, project.pipeline);
-        const stint: Stint = { label, handoffs: 1, enqueued, dequeued, completed, state: place.state, worker, isKept };
-        if (place.isBatch) batches.set(place, stint);
-        lanes.get(owner)?.push(stint);
+        const visit: Visit = { label, handoffs: 1, enqueued, dequeued, completed, state: place.state, worker, isKept };
+        if (place.isBatch) batches.set(place, visit);
+        lanes.get(owner)?.push(visit);
       },
     },
     { onlyCopies: true, since },
@@ -129,20 +129,20 @@ function spreadOf(spans: number[]): Spread {
 
 type Span = [from: number, until: number];
 
-function workSpan({ dequeued, completed, state }: Stint, { start, end }: History): Span | undefined {
+function workSpan({ dequeued, completed, state }: Visit, { start, end }: History): Span | undefined {
   const until = state === "completed" ? completed : end;
   return dequeued === undefined || until === undefined ? undefined : [Math.max(dequeued, start), until];
 }
 
-function shortMs(stints: Stint[], workers: number, history: History): number {
+function shortMs(visits: Visit[], workers: number, history: History): number {
   const changes: { at: number; busy: number; waiting: number }[] = [];
   const add = (span: Span | undefined, busy: number, waiting: number): void => {
     if (span && span[1] > span[0])
       changes.push({ at: span[0], busy, waiting }, { at: span[1], busy: -busy, waiting: -waiting });
   };
-  for (const stint of stints) {
-    const { enqueued, dequeued = history.end, isKept } = stint;
-    add(workSpan(stint, history), 1, 0);
+  for (const visit of visits) {
+    const { enqueued, dequeued = history.end, isKept } = visit;
+    add(workSpan(visit, history), 1, 0);
     if (enqueued !== undefined && !isKept) add([Math.max(enqueued, history.start), dequeued], 0, 1);
   }
   let [busy, waiting, since, total] = [0, 0, 0, 0];
@@ -153,11 +153,11 @@ function shortMs(stints: Stint[], workers: number, history: History): number {
   return total;
 }
 
-function workerStats({ workers }: Role, stints: Stint[], history: History): RoleStats["workers"] {
-  const byWorker = Map.groupBy(stints, ({ worker }) => worker);
+function workerStats({ workers }: Role, visits: Visit[], history: History): RoleStats["workers"] {
+  const byWorker = Map.groupBy(visits, ({ worker }) => worker);
   return workers.map(({ name }) => {
-    const spans = (byWorker.get(name) ?? []).flatMap((stint) =>
-      [workSpan(stint, history) ?? []].filter((span) => span.length > 0),
+    const spans = (byWorker.get(name) ?? []).flatMap((visit) =>
+      [workSpan(visit, history) ?? []].filter((span) => span.length > 0),
     );
     const worked = spans.reduce((sum, [from = 0, until = 0]) => sum + Math.max(until - from, 0), 0);
     const period = history.end - history.start;
@@ -165,13 +165,13 @@ function workerStats({ workers }: Role, stints: Stint[], history: History): Role
   });
 }
 
-function roleStats(role: Role, stints: Stint[], history: History): RoleStats {
+function roleStats(role: Role, visits: Visit[], history: History): RoleStats {
   const { start, end } = history;
-  const workers = workerStats(role, stints, history);
+  const workers = workerStats(role, visits, history);
   const [waits, works]: [number[], number[]] = [[], []];
   const counts = { completed: 0, in_process: 0, new: 0 };
   let [claims, total] = [0, 0];
-  for (const { enqueued, dequeued, completed, state, handoffs } of stints) {
+  for (const { enqueued, dequeued, completed, state, handoffs } of visits) {
     counts[state as keyof typeof counts] += handoffs;
     if (state === "completed") claims++;
     // A negative span is a clock's mistake, not a time.
@@ -194,13 +194,13 @@ function roleStats(role: Role, stints: Stint[], history: History): RoleStats {
     total_ms: total,
     busy: end > start ? workers.reduce((sum, { busy }) => sum + (busy ?? 0), 0) / workers.length : null,
     workers,
-    short_ms: shortMs(stints, workers.length, history),
+    short_ms: shortMs(visits, workers.length, history),
   };
 }
 
 export function statsOf(history: History): Stats {
   const { lanes, start, end, now } = history;
-  const roles = [...lanes].map(([role, stints]) => roleStats(role, stints, history));
+  const roles = [...lanes].map(([role, visits]) => roleStats(role, visits, history));
   const [slowest] = roles.toSorted((a, b) => b.total_ms - a.total_ms);
   const [shortest] = roles.toSorted((a, b) => b.short_ms - a.short_ms);
   return {

@@ -37,7 +37,7 @@ export function addToArchive(root: string, entries: Archived[]): void {
   writeDurably(path, Buffer.concat([...(exists(path) ? [soundBytesOf(path).packed] : []), ...members]), PRIVATE);
 }
 
-export function* readArchive(root: string): Generator<Archived> {
+function* readArchive(root: string): Generator<Archived> {
   const path = statePath(root, "archive");
   if (!exists(path)) return;
   const { bytes } = soundBytesOf(path);

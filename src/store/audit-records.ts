@@ -24,11 +24,11 @@ function recordsIn(folder: string): AuditRecord[] {
   return paths.map((path) => ({ path, candidate: bestEffort(() => parseAuditRecord(readText(path) ?? "")) }));
 }
 
-export function recordsOf(root: string, sender: string): AuditRecord[] {
+export function auditRecordsOf(root: string, sender: string): AuditRecord[] {
   return recordsIn(senderFolder(root, sender));
 }
 
-export function allRecords(root: string): AuditRecord[] {
+export function allAuditRecords(root: string): AuditRecord[] {
   const top = statePath(root, "audits");
   return listNames(top).flatMap((name) => recordsIn(`${top}/${name}`));
 }
@@ -39,7 +39,7 @@ export function removalOf(records: AuditRecord[]): Step[] {
   return [...records.map(({ path }) => path), ...folders].map((path) => ({ do: "remove", path }));
 }
 
-export function recording(root: string, candidate: AuditCandidate): Step {
+export function auditRecordStep(root: string, candidate: AuditCandidate): Step {
   const path = `${senderFolder(root, candidate.sender)}/${sha256(candidate["task-id"])}.edn`;
   return { do: "write", path, text: renderAuditRecord(candidate, Date.now()) };
 }

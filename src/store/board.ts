@@ -28,8 +28,9 @@ export function cardTextPath(root: string, name: string): string | undefined {
 }
 
 /** Upstream's dashboard shows a card that has this file as rejected, and offers to delete it. */
-export function rejectMarkerPath(root: string, name: string): string {
-  return `${statePath(root, "notify")}/reject-${name}`;
+export function rejectMarkerPath(root: string, name: string): string | undefined {
+  const file = `reject-${name}`;
+  return cardNameProblem(name) || Buffer.byteLength(file) > 255 ? undefined : `${statePath(root, "notify")}/${file}`;
 }
 
 export function readCardText(root: string, name: string): string | undefined {

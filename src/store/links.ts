@@ -22,12 +22,12 @@ export const MACHINE_PATIENCE_MS = 60_000;
 export const INVITE_AGAIN = "At home, make a new token with swarmforge hub invite, and join with that.";
 
 /** An item's place in one direction of a link. The id is random, so a copy of a folder cannot pass for the original. */
-export interface Mark {
+export interface Position {
   seq: number;
   id: string;
 }
 
-export interface Spooled<Item> extends Mark {
+export interface Spooled<Item> extends Position {
   at: number;
   item: Item;
 }
@@ -53,11 +53,11 @@ export interface Link<Item = unknown> {
   format: typeof FORMAT;
   /** Each invitation begins a new link. */
   invite: string;
-  receipted: Mark;
+  receipted: Position;
   /** Ours that have had no receipt, in order. */
   pending: Spooled<Item>[];
   /** The last of theirs that has taken effect here. */
-  received: Mark;
+  received: Position;
   /** Commits that both sides have, the latest first. */
   shared: string[];
   claims: Claim[];
@@ -116,9 +116,12 @@ export function workOfClaim(worker: Worker | undefined, claim: Pick<Claim, "work
   return worker && claim && currentWork(worker).find(({ path }) => nameOf(path) === claim.work);
 }
 
+type Keyed = { id: string; name: string };
+
 /** All by which a handoff can show that it is about this work. */
-export function keysOf(handoffs: Handoff[], tasks: { id: string; name: string }[]): string[] {
-  const named = handoffs.flatMap((handoff) => [header(handoff, "id") ?? [], allTaskKeysOf(handoff)].flat());
+export function keysOf(mail: { handoff: Handoff }[], item: { records: Keyed[]; cards: { card: Keyed }[] }): string[] {
+  const tasks = [...item.records, ...item.cards.map(({ card }) => card)];
+  const named = mail.flatMap(({ handoff }) => [header(handoff, "id") ?? [], allTaskKeysOf(handoff)].flat());
   return [...new Set([...named, ...tasks.flatMap(({ id, name }) => [id, name])])];
 }
 

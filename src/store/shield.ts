@@ -1,14 +1,13 @@
 // Git takes ignored files for its own to delete: `git clean -x` and `git stash --all` remove them, and so does removing
 // a worktree. It leaves alone a folder that is itself a repository, and a worktree that is locked.
 
-import { chmodSync } from "node:fs";
 import { relative } from "@std/path";
 import { checkoutAround } from "../project/discovery.ts";
 import { statePath } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import type { Worker } from "../project/roles.ts";
-import { makeFolder, PRIVATE, removeDurably, writeDurably } from "../system/fs/durable.ts";
-import { exists, isFolder, listNames, lstatIfAny, readText } from "../system/fs/read.ts";
+import { makeFolder, removeDurably, writeDurably } from "../system/fs/durable.ts";
+import { exists, isFolder, listNames, readText } from "../system/fs/read.ts";
 import { backPointerOf, gitFolderOf } from "../system/git/layout.ts";
 
 /** Bare, so that a clean which is run inside it finds no files of its own either. HEAD is last, as it makes it one. */
@@ -74,14 +73,4 @@ export function shieldFromGit(project: Project): void {
   const others = (["board", "rejected", "relay"] as const).map((name) => statePath(root, name)).filter(exists);
   for (const folder of [statePath(root, "state"), ...others]) makeRepository(folder);
   for (const worker of workers) shieldMailbox(project, worker);
-}
-
-/** Upstream's launcher and scripts make these for anyone to read. */
-export function makeScreensPrivate(root: string): void {
-  const sessions = statePath(root, "sessions");
-  const panes = listNames(sessions).map((name) => `${sessions}/${name}/pane.txt`);
-  for (const path of [statePath(root, "log"), statePath(root, "oldLog"), ...panes]) {
-    const stats = lstatIfAny(path);
-    if (stats?.isFile() && (stats.mode & 0o077) !== 0) chmodSync(path, PRIVATE);
-  }
 }

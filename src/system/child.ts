@@ -28,6 +28,7 @@ const OUTPUT_LIMIT = 32 * 1024 * 1024;
 /** Runs a program to its exit or its deadline, whatever becomes of its pipes. Never rejects. */
 export function runChild(program: string, args: string[], options: ChildOptions): Promise<ChildResult> {
   const { deadlineMs, cwd, env, input, files = {}, signal } = options;
+  if (signal?.aborted) return Promise.resolve({ ok: false, stdout: "", stderr: `${program} was stopped` });
   const stdio: StdioOptions = [
     files.input ?? (input ? "pipe" : "ignore"),
     files.output ?? "pipe",

@@ -41,8 +41,6 @@ export interface Pane {
   sessions: string[];
   pid: number;
   dead: boolean;
-  /** Copy mode or another, which takes keys away from the program. */
-  inMode: boolean;
   inputOff: boolean;
   /** Keys sent to it would reach the window's other panes too. */
   synchronized: boolean;
@@ -58,7 +56,7 @@ export interface Pane {
 }
 
 const PANE_FIELDS = [
-  ...["pane_id", "session_name", "pane_pid", "pane_dead", "pane_in_mode", "pane_input_off", "pane_synchronized"],
+  ...["pane_id", "session_name", "pane_pid", "pane_dead", "pane_input_off", "pane_synchronized"],
   ...["window_activity", PANE_TAG, LAUNCH_TAG, SESSION_TAG, "pane_current_command", "pane_current_path"],
 ];
 
@@ -90,7 +88,7 @@ export async function listPanes(server: Server): Promise<Pane[] | NoPanes> {
 }
 
 function addPane(panes: Map<string, Pane>, fields: string[]): void {
-  const [id = "", session = "", pid, dead, inMode, inputOff, synchronized, activity, ...rest] = fields;
+  const [id = "", session = "", pid, dead, inputOff, synchronized, activity, ...rest] = fields;
   const [tag = "", launch = "", sessionTag, command = "", folder = ""] = rest;
   const known = panes.get(id);
   panes.set(id, {
@@ -98,7 +96,6 @@ function addPane(panes: Map<string, Pane>, fields: string[]): void {
     sessions: [...(known?.sessions ?? []), session],
     pid: Number(pid),
     dead: dead === "1",
-    inMode: inMode !== "0",
     inputOff: inputOff === "1",
     synchronized: synchronized === "1",
     command,

@@ -249,6 +249,7 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
     await until(() =>
       home.status().stalls.some(({ code, message }) => code === "mailbox-lost" && message.startsWith("On gpu")),
     );
+    expect(home.findings().find(({ code }) => code === "mailbox-lost").fixable).toBe(false);
     gpu.run("doctor", "--fix");
     await gpu.has("coder", "inbox/in_process");
   });

@@ -101,9 +101,39 @@ test("an agent whose CLI would not ask is refused the operator's commands, and k
   swarm.handOff("specifier", "coder", "t");
   swarm.deliver();
   const run = (...args) => swarmforge([...args, "--json"], { cwd: swarm.root, env: { SWARMFORGE_AGENT_ONLY: "1" } });
-  for (const args of [["approve", "t"], ["withdraw", "t"], ["task", "u"], ["stop"]])
+  for (const args of [
+    ["approve", "t"],
+    ["withdraw", "t"],
+    ["task", "u"],
+    ["stop"],
+    ["board", "done", "t"],
+    ["doctor", "--fix"],
+  ])
     expect(run(...args).json.error.code).toBe("operator-only");
   expect([run("claim").code, run("status").json.held.length]).toEqual([0, 1]);
+  expect([run("board", "list").code, run("doctor").code]).toEqual([0, 0]);
+});
+
+test("no role can have the name of the board's last lane", () => {
+  const swarm = makeSwarm(["lead", "coder"]);
+  const refusal = { code: expect.any(Number), err: expect.stringContaining("no role may be called 'done'") };
+  expect(swarm.run("init", "lead", "coder", "done")).toMatchObject(refusal);
+  edit(`${swarm.root}/swarmforge/swarmforge.conf`, /$/, "window done codex last\n");
+  expect(swarm.run("init")).toMatchObject(refusal);
+  expect(read(swarm.state("roles.tsv"))).not.toMatch(/^done\t/m);
+});
+
+test("a cancelled card with the longest name can be deleted", () => {
+  const [swarm, name] = [makeSwarm(["lead", "coder"]), `${"😀".repeat(62)}nn`];
+  swarm.ok("board", "create", name, "coder");
+  write(swarm.state("notify/other"), "");
+  swarm.ok("cancel", name);
+  swarm.ok("board", "delete", name);
+  expect([swarm.ok("board", "list").out, swarm.faults()]).toEqual(["", []]);
+});
+
+test("a task's name in a refusal is no sign of a sandbox", () => {
+  expect(makeSwarm().run("cancel", "fix-EPERM").err).toMatch(/^(?!.*sandbox).*fix-EPERM/s);
 });
 
 test("init does not drop a role that so far is only in the conf", () => {

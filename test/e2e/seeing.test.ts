@@ -166,6 +166,27 @@ test("log --follow prints each event once, and the tally when it is interrupted"
   expect([code, out.split("\n").sort()]).toEqual([0, swarm.ok("log").out.split("\n").sort()]);
 });
 
+test("a drop is one event, before and after the retry, and old mail that is retried has not waited long", async () => {
+  const swarm = withTasksAt("coder", ["a"]);
+  swarm.follow("coder", /submit/);
+  const log = swarm.start("planner", "log", "--follow");
+  await until(() => log.output().includes("dropped"));
+  edit(swarm.files("coder", "inbox/completed")[0], /^enqueued_at: .*/m, "enqueued_at: 2020-01-01T00:00:00Z");
+  swarm.ok("retry", "a");
+  await until(() => log.output().includes("retried"));
+  log.kill("SIGINT");
+  expect((await log.done).out.match(/ dropped +coder/g)).toHaveLength(1);
+  expect(swarm.ok("status", "--json").json.stalls.map(({ code }) => code)).not.toContain("mail-unclaimed");
+});
+
+test("a remedy with a quoted name is not broken across lines", () => {
+  const name = "add the login page and the page for a forgotten password";
+  const swarm = withTasksAt("coder", [name]);
+  swarm.follow("coder", /submit/);
+  const { out } = swarmforge(["status", "--all"], { cwd: swarm.root, env: { COLUMNS: "50" } });
+  expect(out).toContain(`swarmforge retry '${name}'`);
+});
+
 test("stats takes --since, and draws unfinished work up to now", () => {
   const swarm = withTasksAt("coder", ["old", "new"]);
   for (const path of [swarm.files("planner", "inbox/completed")[0], ...swarm.files("coder", "inbox/new")])

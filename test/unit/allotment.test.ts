@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { allot } from "../../src/protocol/allotment.ts";
+import { allot } from "../../src/agents/allotment.ts";
 
 const worker = (name, state, more) => ({ name, state, isReachable: true, isAttending: false, ...more });
 const POOL = [

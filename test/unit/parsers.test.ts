@@ -107,6 +107,14 @@ const SETTINGS = [
   [["wake", "nonsense"], () => false],
 ];
 
+test.each([
+  ["--url http://x/a#b --y", ["--url", "http://x/a#b", "--y"]],
+  ["a#b # c", ["a#b"]],
+  ["'a #b' #c#d", ["a #b"]],
+])("a comment in the conf begins only at the start of a word: %s", (words, args) => {
+  expect(parseConf(`window coder claude coder ${words}`, "/p", []).rows[0].args).toEqual(args);
+});
+
 test("a config is taken whole if its value is allowed, and else not at all, with the key named", () => {
   const value = fc.oneof(fc.constantFrom("basic", "off", "Off", true, 0, 60_000, 60_001, -1), fc.jsonValue());
   holds(fc.constantFrom(...SETTINGS), value, ([path, isAllowed], setting) => {

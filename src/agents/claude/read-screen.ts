@@ -18,7 +18,7 @@ function lastEntry(above: string[]): string {
 }
 
 export function readClaudeScreen(screen: Screen): Sight {
-  const input = ruledInput(screen, ({ isDim }) => isDim);
+  const input = ruledInput(screen);
   const isInterruptible = input?.footer.some((line) => INTERRUPT_HINT.test(line)) ?? false;
   // A dialog replaces the input, and may have rules of its own.
   if (!input || !MODES.includes(input.prompt) || !(input.hasCursor || isInterruptible))

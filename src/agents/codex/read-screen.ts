@@ -21,7 +21,7 @@ const FAILURE =
 
 export function readCodexScreen(screen: Screen): Sight {
   if (ASKING_TITLE.test(screen.title)) return { state: "asking" };
-  const input = ruledInput(screen, ({ isDim }) => isDim);
+  const input = ruledInput(screen);
   // A dialog replaces the input, and the transcript above it may have rules of its own.
   if (!input?.hasCursor || !screen.cursor.isVisible || !MODES.includes(input.prompt))
     return { state: lastLines(screen.lines, 3).some((line) => DIALOG_HINT.test(line)) ? "asking" : "unknown" };

@@ -18,7 +18,7 @@ function hasFailed({ cells }: Screen, above: string[]): boolean {
 }
 
 export function readCopilotScreen(screen: Screen): Sight {
-  const input = ruledInput(screen, ({ isDim }) => isDim);
+  const input = ruledInput(screen);
   const footer = input?.footer.join(" ") ?? "";
   const isWorking = SPINNER.test(footer) && !WAITING.test(footer);
   // A dialog replaces the input, and may have rules of its own.

@@ -1,6 +1,7 @@
 import { lastLines } from "../../text/lines.ts";
 import type { Sight } from "../adapter.ts";
 import type { Screen } from "../screen.ts";
+import { isBlank } from "../screen.ts";
 
 /** `*` is the prompt of YOLO mode, `!` of the shell, and `(r:)` of a search of the history. */
 const PROMPT = /^ ([>*!]|\(r:\))( |$)/;
@@ -45,7 +46,7 @@ function inputAt({ lines, cursor }: Screen, row: number): string | undefined {
 export function readGeminiScreen(screen: Screen): Sight {
   const { lines, title } = screen;
   // The title may still be a former agent's.
-  if (lines.every((line) => line === "")) return { state: "starting" };
+  if (isBlank({ lines })) return { state: "starting" };
   const row = promptRow(screen);
   if (row === undefined) {
     // The title says "Working" in the quota dialog, and "Ready" in those that a person opens.

@@ -1,10 +1,8 @@
-import { findRoot } from "../../project/discovery.ts";
-import { statePath } from "../../project/layout.ts";
+import { findRoot, hasRoles } from "../../project/discovery.ts";
 import type { Worker } from "../../project/roles.ts";
 import type { Named } from "../../protocol/formats/roles-tsv.ts";
 import type { Obstacle } from "../../protocol/wake.ts";
 import { bestEffort } from "../../system/failure.ts";
-import { exists } from "../../system/fs/read.ts";
 import type { Pane } from "../../system/tmux.ts";
 import { PANE_TAG, SESSION_TAG, sessionName } from "../../system/tmux.ts";
 import { generic } from "../generic/adapter.ts";
@@ -17,7 +15,7 @@ export function paneTag(root: string, worker: Named): string {
 /** Two projects can name one socket, and then their sessions have the same names. */
 function otherProjectOf({ tag, folder }: Pane, root: string): string | undefined {
   const taggedRoot = tag.slice(tag.indexOf(" ") + 1);
-  if (tag !== "" && taggedRoot !== root && exists(statePath(taggedRoot, "roles"))) return taggedRoot;
+  if (tag !== "" && taggedRoot !== root && hasRoles(taggedRoot)) return taggedRoot;
   const around = folder.startsWith("/") ? bestEffort(() => findRoot(folder, false)) : undefined;
   return around === root ? undefined : around;
 }

@@ -37,6 +37,7 @@ function changesSince(before: Reading, screen: Screen, pane: Pane, now: number):
 /** One look at a server's panes. Processes are listed at most once, and a pane without new output is not read again. */
 export class PaneReader {
   private table: Promise<ProcessRow[]> | undefined;
+  /** Readings whose process this look has already found alive. */
   private readonly confirmed = new Set<Reading>();
 
   constructor(

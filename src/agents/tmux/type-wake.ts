@@ -5,7 +5,7 @@ import { isAlive } from "../../system/processes.ts";
 import type { Pane } from "../../system/tmux.ts";
 import { capturePanes, POSITION, tmux, tmuxWord } from "../../system/tmux.ts";
 import { generic } from "../generic/adapter.ts";
-import { screenOf } from "../screen.ts";
+import { isBlank, screenOf } from "../screen.ts";
 import { obstacleIn } from "../state.ts";
 import type { Target } from "../watch.ts";
 import { isSameText, RECENT_OUTPUT_MS } from "./pane-reader.ts";
@@ -50,7 +50,7 @@ export async function typeWake(typing: Typing): Promise<"typed" | "needless" | O
     await sleep(settings.pauseMs);
   }
   // A program that shows nothing at all, not even what is typed, has no dialog to answer either.
-  const isMute = ({ screen }: Target): boolean => isGeneric && screen.lines.every((line) => line === "");
+  const isMute = ({ screen }: Target): boolean => isGeneric && isBlank(screen);
   const hasArrived = (now: Target): boolean => isOurs(now.sight.input) || isMute(now);
   let now = await lookUntil(target, (look) => hasArrived(look) || look.sight.state === "asking");
   if (!hasArrived(now)) return obstacleOf(now, isOurs) ?? notSubmitted("its input did not show the text");

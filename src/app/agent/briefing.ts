@@ -59,7 +59,7 @@ export async function briefingFor(context: CallerContext, { work, items, assignm
     const left = own.find(({ kind }) => kind === "open");
     if (left && left !== own[0]) renamed.set(item, left);
   }
-  // Under July's prompts the last role sends work up the line to be merged, and only `return` can mean otherwise.
+  // Upstream's older prompts have the last role send finished work backwards, so there only `return` asks for mending.
   const isReturned = ({ handoff }: Mail): boolean =>
     courseOf(handoff, pipeline) === "return" &&
     !isNonForwarding(handoff) &&

@@ -35,7 +35,9 @@ export async function afterCompletion(
   // What is left of a batch is shown again, with the commands that now apply.
   if (context.project.profile.complete.claimsNext || completion.isPartial) {
     try {
-      return [completionSection(context, completion), await claimSection(context, await claimWork(context, mode))];
+      const next = await claimWork(context, mode);
+      next.notices.unshift(...notices);
+      return [completionSection(context, completion), await claimSection(context, next)];
     } catch (error) {
       notices.push(`The next work could not be claimed: ${errorMessage(error)}. Run: swarmforge claim`);
     }

@@ -46,10 +46,10 @@ function taskToReturn({ project, worker }: WorkerContext, typed: string | undefi
   if (!work) throw nothingCurrent(worker, receiveModeOf(worker.role), "returned");
   const { tasks, duties } = assignmentOf(project, worker, work, itemsOf(work));
   const open = ofKind(duties, "open");
-  const held =
+  const returnable =
     open.length > 0 ? open : duties.filter(({ kind }) => kind === "cancelled" || kind === "merge").slice(0, 1);
-  const names = held.map(({ name }) => shellWord(name)).join(", ");
-  const [first, second] = held;
+  const names = returnable.map(({ name }) => shellWord(name)).join(", ");
+  const [first, second] = returnable;
   if (!first) {
     const cause = duties.length > 0 ? "You have sent this work on already." : "Your current work is no task.";
     throw refusal("no-task", `${cause} To tell a role something, run: swarmforge submit --to ROLE --message TEXT`);
@@ -65,7 +65,7 @@ function taskToReturn({ project, worker }: WorkerContext, typed: string | undefi
     return first.name;
   }
   const wanted = tasks.named(typed.trim());
-  const chosen = held.find(({ task }) => task.id === wanted.id) ?? (wanted.cancelled && wanted);
+  const chosen = returnable.find(({ task }) => task.id === wanted.id) ?? (wanted.cancelled && wanted);
   if (!chosen) throw refusal("not-held", `You hold no task ${quoted(typed)}. Name one of: ${names}.`);
   return chosen.name;
 }

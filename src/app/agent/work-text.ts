@@ -3,8 +3,8 @@
 import { hasGeneratedBody } from "../../protocol/bodies.ts";
 import { priorityOf, rejectCommentOf, typeOf } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import { cancellationLines } from "../../protocol/tasks/cancelled.ts";
-import { flag } from "../../protocol/tasks/task.ts";
 import { commentLines, withTokensIndented } from "../../protocol/tokens.ts";
 import type { Claimed } from "../../queue/work/claim-work.ts";
 import type { Mail } from "../../store/mail/mail.ts";
@@ -95,7 +95,7 @@ export function workJson(
     path: mail.path,
     headers: Object.fromEntries(mail.handoff.headers.map(({ name, value }) => [name, value])),
     body: mail.handoff.body,
-    returned: flag(returned.includes(mail)),
+    returned: trueOrAbsent(returned.includes(mail)),
   });
   return {
     status: work.isBatch ? "BATCH" : "TASK",

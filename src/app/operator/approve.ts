@@ -34,10 +34,10 @@ export async function approve(context: Context, ids: string[], anyway: boolean =
   const chosen = await withQueue(root, () => findAll(ids), context);
   const known = readTasks(root);
   const approved = new Set(chosen.flatMap(({ handoff }) => known.of(handoff).map(({ id }) => id)));
-  const standing = (found: Stowaway[]): Stowaway[] => found.filter(({ commits }) => commits.length > 0);
+  const unreverted = (found: Stowaway[]): Stowaway[] => found.filter(({ commits }) => commits.length > 0);
   const stowaways = chosen.flatMap((held) => {
     const found = stowawaysIn(rootCheckout(context), known, held.handoff, approved);
-    if (standing(found).length > 0 && !anyway) throw stowawayRefusal(held, standing(found));
+    if (unreverted(found).length > 0 && !anyway) throw stowawayRefusal(held, unreverted(found));
     return found;
   });
 
@@ -47,8 +47,8 @@ export async function approve(context: Context, ids: string[], anyway: boolean =
     const paths = approveHeld(project, held, recordSteps(afterPassing(readTasks(root), stowaways, approved)));
     return held.map(({ handoff }, index) => ({ path: paths[index] ?? "", task: header(handoff, "task") }));
   };
-  const handoffs = await withQueue(root, approving);
-  const carried = [...new Set(standing(stowaways).map(({ task }) => quoted(task.name)))];
+  const handoffs = await withQueue(root, approving, context);
+  const carried = [...new Set(unreverted(stowaways).map(({ task }) => quoted(task.name)))];
   return {
     text: () => handoffs.flatMap(({ path, task }) => [`APPROVED: ${path}`, ...optionalLine("TASK_NAME", task)]),
     json: () => ({ approved: handoffs[0]?.path, task: handoffs[0]?.task, handoffs }),

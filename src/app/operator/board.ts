@@ -1,7 +1,6 @@
 import type { Context } from "../../project/context.ts";
 import type { Caller } from "../../project/discovery.ts";
-import { requireRoot, rootOrCheckout } from "../../project/discovery.ts";
-import { statePath } from "../../project/layout.ts";
+import { hasRoles, requireRoot, rootOrCheckout } from "../../project/discovery.ts";
 import type { Project } from "../../project/project.ts";
 import { loadProject, loadWritableProject } from "../../project/project.ts";
 import type { Card } from "../../protocol/cards.ts";
@@ -11,7 +10,6 @@ import type { NewCard } from "../../queue/board/edit-cards.ts";
 import { createCard, deleteCard, incrementAudit, moveCard, refuseLiveNamesake } from "../../queue/board/edit-cards.ts";
 import { readBoardText, readCards } from "../../store/board.ts";
 import { withQueue } from "../../store/locks.ts";
-import { exists } from "../../system/fs/read.ts";
 import { didYouMean } from "../../text/spelling.ts";
 import { quoted } from "../../text/wording.ts";
 import type { Answer } from "../answer.ts";
@@ -19,7 +17,7 @@ import type { Answer } from "../answer.ts";
 /** The board needs no roles, and upstream's script works before there are any. */
 function openBoard(caller: Caller, load: typeof loadProject): { root: string; project?: Project } {
   const root = caller.root === undefined ? requireRoot(caller) : rootOrCheckout(caller);
-  return { root, project: exists(statePath(root, "roles")) ? load(root, caller.env) : undefined };
+  return { root, project: hasRoles(root) ? load(root, caller.env) : undefined };
 }
 
 /** Upstream takes any lane, so a misspelt one is not refused. */

@@ -10,9 +10,8 @@ import { allStretchesOf } from "../../protocol/tasks/task.ts";
 import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { refuseLongComment } from "../../queue/approval/reject.ts";
 import { cancelTask, tooLateToCancel } from "../../queue/tasks/cancel.ts";
-import { branchesWith, commitsOf, standingAmong } from "../../queue/tasks/commits.ts";
-import { mergedAmong } from "../../queue/tasks/merged.ts";
-import { finishingCommits, standingsOf } from "../../queue/tasks/standings.ts";
+import { branchesWith, commitsOf, unrevertedAmong } from "../../queue/tasks/commits.ts";
+import { readStanding } from "../../queue/tasks/standings.ts";
 import { openStintsOf } from "../../queue/tasks/stint.ts";
 import { withQueue } from "../../store/locks.ts";
 import type { Mail } from "../../store/mail/mail.ts";
@@ -24,8 +23,8 @@ import { plural, shellLine } from "../../text/wording.ts";
 import type { Answer } from "../answer.ts";
 import { unknownTask } from "./task.ts";
 
-function holdersOf({ workers }: Project, tasks: Tasks, { id }: Task): Worker[] {
-  const hasIt = ({ handoff }: Mail): boolean => tasks.of(handoff).some((task) => task.id === id);
+function holdersOf({ workers }: Project, tasks: Tasks, task: Task): Worker[] {
+  const hasIt = ({ handoff }: Mail): boolean => tasks.isIn(handoff, task);
   return workers.filter((worker) => currentWork(worker).flatMap(itemsOf).some(hasIt));
 }
 
@@ -35,8 +34,7 @@ export async function cancel(context: Context, typedName: string, typedMessage: 
   refuseLongComment(typedMessage);
   const tasks = readTasks(project.root);
   const known = tasks.named(name);
-  const [standing] = standingsOf(project, tasks, [known], await mergedAmong(context, finishingCommits([known])));
-  if (isDoneAndMerged(standing)) throw tooLateToCancel(known);
+  if (isDoneAndMerged(await readStanding(context, tasks, known))) throw tooLateToCancel(known);
   const stints = known.cancelled
     ? []
     : holdersOf(project, tasks, known).flatMap((worker) => openStintsOf(context, worker).get(known.id) ?? []);
@@ -61,7 +59,7 @@ export async function cancel(context: Context, typedName: string, typedMessage: 
   );
   const advice = [...new Set(others.map(({ worktree }) => worktree))].flatMap((folder) => {
     const standing = gitFolderOf(folder)
-      ? standingAmong({ ...checkout, folder }, readTasks(project.root), own, ["HEAD"])
+      ? unrevertedAmong({ ...checkout, folder }, readTasks(project.root), own, ["HEAD"])
       : [];
     const reverting = shellLine(["git", "-C", folder, "revert", "--no-edit", ...standing.map(shortHash)]);
     return standing.length > 0

@@ -15,7 +15,11 @@ export async function reject(context: Context, id: string, comment: string): Pro
   const chosen = await withQueue(project.root, () => findHeld(project, id), context);
   const branch = await keepCommit(rootCheckout(context), chosen.handoff);
   // It is looked for again, as an approval may have won while git ran.
-  const rejection = await withQueue(project.root, () => rejectHeld(project, findHeld(project, chosen.name), comment));
+  const rejection = await withQueue(
+    project.root,
+    () => rejectHeld(project, findHeld(project, chosen.name), comment),
+    context,
+  );
   const task = header(chosen.handoff, "task");
   return {
     text: () => [

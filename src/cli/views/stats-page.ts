@@ -1,6 +1,6 @@
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { instant } from "../../protocol/time.ts";
-import type { History, Stats, Stint } from "../../report/stats.ts";
+import type { History, Stats, Visit } from "../../report/stats.ts";
 import { duration } from "../../text/duration.ts";
 import { oneLine } from "../../text/wording.ts";
 import { bottleneckText, periodText, STAT_TITLES, statCells, timeShare, workerTexts } from "./stats.ts";
@@ -19,7 +19,7 @@ function html(text: string): string {
 type Scale = (at: number) => number;
 
 function workBar(
-  { label, handoffs, enqueued, dequeued, completed, state }: Stint,
+  { label, handoffs, enqueued, dequeued, completed, state }: Visit,
   x: Scale,
   end: number,
   isDense: boolean,
@@ -38,8 +38,8 @@ function workBar(
 }
 
 /** The most handoffs that waited at once in each slice of the axis. */
-function queueDepths(stints: Stint[], x: Scale): number[] {
-  const changes = stints.flatMap(({ enqueued, dequeued, handoffs, state }): [number, number][] => {
+function queueDepths(visits: Visit[], x: Scale): number[] {
+  const changes = visits.flatMap(({ enqueued, dequeued, handoffs, state }): [number, number][] => {
     if (enqueued === undefined || (dequeued === undefined && state !== "new")) return [];
     return dequeued === undefined
       ? [[enqueued, handoffs]]
@@ -76,15 +76,15 @@ function swimlanes({ lanes, start: first, now: end }: History): string {
   const claims = Float64Array.from([...lanes.values()].flat(), ({ dequeued }) => dequeued ?? first).sort();
   const start = Math.max(first, claims.at(-DRAWN_STINTS) ?? first);
   const x: Scale = (at) => (100 * (at - start)) / Math.max(end - start, 1);
-  const depths = [...lanes.values()].map((stints) => queueDepths(stints, x));
+  const depths = [...lanes.values()].map((visits) => queueDepths(visits, x));
   const deepest = Math.max(1, ...depths.map((lane) => Math.max(...lane)));
   // Each worker has a track, and its role's queue is drawn on the first.
-  const rows = [...lanes].flatMap(([role, stints], index) =>
+  const rows = [...lanes].flatMap(([role, visits], index) =>
     role.workers.map(({ name }, place) => ({
       name,
       queue: place === 0 ? (depths[index] ?? []) : undefined,
       // A removed worker's claims go on the first track.
-      own: stints.filter(({ worker }) => worker === name || (place === 0 && !findNamed(role.workers, worker))),
+      own: visits.filter(({ worker }) => worker === name || (place === 0 && !findNamed(role.workers, worker))),
     })),
   );
   const names = rows.map(
@@ -95,7 +95,7 @@ function swimlanes({ lanes, start: first, now: end }: History): string {
     const isDense = claims.length > DENSE_STINTS;
     const bars = own
       .filter(({ completed = end }) => completed >= start)
-      .map((stint) => workBar(stint, x, end, isDense))
+      .map((visit) => workBar(visit, x, end, isDense))
       .join("");
     return `<div class="lane">${queue ? queueArea(queue, deepest) : ""}${isDense ? `<svg class="bars">${bars}</svg>` : bars}</div>`;
   });

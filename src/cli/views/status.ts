@@ -139,16 +139,6 @@ function workerBlock(status: Status, height: number): Block {
   const all = roles.flatMap(({ workers, ...role }) =>
     workers.map((worker, index): Row => ({ ...role, ...worker, new: index === 0 ? role.new : undefined })),
   );
-  // A batch's first handoff may name a task that has since been returned.
-  const working = Map.groupBy(
-    status.tasks.filter(({ state }) => state === "working"),
-    ({ worker, role }) => worker ?? role,
-  );
-  for (const row of all) {
-    const names = working.get(row.name)?.map(({ name }) => name) ?? [];
-    if (row.current && names[0] && !names.includes(row.current.subject ?? ""))
-      row.current = { ...row.current, subject: names[0] };
-  }
   const ago = (then: string | undefined): string => ageOf(status, then);
   const columns: Column[] = [
     { title: all.length > roles.length ? "WORKER" : "ROLE", elastic: true },

@@ -76,7 +76,9 @@ export function remedyLines(fix: string): string[] {
   const lines = fix.split("\n").flatMap((remedy) => {
     const start = /(?<=^|: )(swarmforge|tmux) /.exec(remedy)?.index;
     if (start === undefined || widthOf(remedy) + 4 <= screenWidth()) return wrap(remedy, "  → ");
-    const command = wrap(remedy.slice(start), start > 0 ? "    " : "  → ", "      ");
+    const [words, lead] = [remedy.slice(start), start > 0 ? "    " : "  → "];
+    // Inside quotes a backslash would become part of the name.
+    const command = words.includes("'") ? [lead + oneLine(words)] : wrap(words, lead, "      ");
     const continued = command.map((line, index) => (index < command.length - 1 ? `${line} \\` : line));
     return [...(start > 0 ? wrap(remedy.slice(0, start - 1), "  → ") : []), ...continued];
   });

@@ -15,6 +15,7 @@ import { eventually, uptime } from "../../system/clock.ts";
 import { FolderWatch } from "../../system/fs/watch.ts";
 import type { DaemonLog } from "../log.ts";
 import type { Service } from "../service.ts";
+import { tickAfter } from "../service.ts";
 import type { Waker } from "./waker.ts";
 
 const CHECK_EVERY_MS = 3000;
@@ -35,6 +36,7 @@ interface Alert {
 const STALL_CAUSES: Partial<Record<StallCode, string>> = {
   "held-for-approval": "held",
   "mailbox-lost": "failed",
+  "several-in-process": "stalled",
   "work-stalled": "stalled",
   "agent-busy": "stalled",
   "claim-stuck": "stalled",
@@ -65,9 +67,9 @@ export class Alerter implements Service {
     const { alertCommand } = context.project.config;
     if (!alertCommand) return;
     if (uptime() >= this.checkAt) {
-      this.checkAt = uptime() + CHECK_EVERY_MS - 500;
       const state = liveStateOf(context.project, { running: true }, this.report());
       this.lasting = lastingAlerts(state, (await readTaskReport(context, state, false)).stalls);
+      this.checkAt = tickAfter(CHECK_EVERY_MS);
     }
     const alerts = [...this.lasting, ...this.unansweredWakes()];
     const [current, former] = [new Set(alerts.map(({ key }) => key)), new Set(this.alerted)];

@@ -1,14 +1,16 @@
 import { hideShims } from "../../install/tracked-shims.ts";
 import type { Context } from "../../project/context.ts";
+import { hasRoles } from "../../project/discovery.ts";
 import { statePath } from "../../project/layout.ts";
-import { makeScreensPrivate, shieldFromGit } from "../../store/shield.ts";
+import { makeScreensPrivate } from "../../store/private-screens.ts";
+import { shieldFromGit } from "../../store/shield.ts";
 import { uptime } from "../../system/clock.ts";
 import { exists } from "../../system/fs/read.ts";
 import { FolderWatch } from "../../system/fs/watch.ts";
 import type { Service } from "../service.ts";
 
 const EVERY_MS = 10_000;
-/** So that an idle daemon costs the same, however many there are. */
+/** The pause grows with the workers, so that an idle daemon's cost does not. */
 const EACH_WORKER_MS = 1000;
 
 /** Keeps up what protects a project's files, also in worktrees that upstream's launcher makes and trees of older versions. */
@@ -23,7 +25,7 @@ export class Guard implements Service {
     if (uptime() < this.checkAt) return;
     const { project, env } = this.context();
     // Without roles.tsv the whole folder may be on its way out, and nothing must be made again in it.
-    if (!exists(statePath(project.root, "roles"))) return;
+    if (!hasRoles(project.root)) return;
     const isFirst = this.checkAt === 0;
     shieldFromGit(project);
     makeScreensPrivate(project.root);

@@ -7,6 +7,7 @@ import { exists } from "../../system/fs/read.ts";
 import { FolderWatch } from "../../system/fs/watch.ts";
 import type { DaemonLog } from "../log.ts";
 import type { Service } from "../service.ts";
+import { tickAfter } from "../service.ts";
 
 /** Often enough to notice a lost agent, and wake its successor, within 15 s. */
 const LOOK_EVERY_MS = 3000;
@@ -31,8 +32,7 @@ export class Lookout implements Service {
 
   async turn(): Promise<void> {
     if (uptime() < this.lookAt) return;
-    // A little early, so that it falls on the third rescan rather than just after it.
-    this.lookAt = uptime() + LOOK_EVERY_MS - 500;
+    this.lookAt = tickAfter(LOOK_EVERY_MS);
     const context = this.context();
     const { root, workers } = context.project;
     // A worker that is added again under an old name has never been seen.

@@ -1,8 +1,9 @@
 import { closeSync, fstatSync, openSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { tryDaemonLock } from "../../launch/daemon/sole-daemon.ts";
+import { hasRoles } from "../../project/discovery.ts";
 import { statePath } from "../../project/layout.ts";
+import { pidIn } from "../../store/daemon-info.ts";
 import type { DaemonReport } from "../../store/daemon-state.ts";
-import { pidIn } from "../../store/daemon-state.ts";
 import { lockPath } from "../../store/locks.ts";
 import { uptime } from "../../system/clock.ts";
 import { bestEffort } from "../../system/failure.ts";
@@ -40,8 +41,7 @@ export class Presence implements Service {
     const has = (name: Parameters<typeof statePath>[1]): boolean => exists(statePath(this.root, name));
     const isGone = statOf(statePath(this.root, "state"))?.ino !== fstatSync(this.stateFolder).ino;
     if (has("stop") || has("otherStop") || isGone) return this.stop.abort();
-    // Without roles.tsv the whole folder may be on its way out, and nothing must be made again in it.
-    if (!has("roles")) return;
+    if (this.isBeingRemoved()) return;
     await this.keepLock().catch(() => {});
     if (this.stop.signal.aborted) return;
     bestEffort(() => this.saveReport());
@@ -50,7 +50,7 @@ export class Presence implements Service {
 
   /** The last thing that the daemon does. */
   leave(): void {
-    if (exists(statePath(this.root, "roles"))) bestEffort(() => this.saveReport());
+    if (!this.isBeingRemoved()) bestEffort(() => this.saveReport());
     if (pidIn(statePath(this.root, "pid")) === process.pid) discard(statePath(this.root, "pid"));
     this.lock.unlock();
     closeSync(this.stateFolder);
@@ -59,15 +59,22 @@ export class Presence implements Service {
   /** Takes the lock again if someone has deleted its file, or gives way to a daemon that got there first. */
   private async keepLock(): Promise<void> {
     if (statOf(lockPath(this.root, "daemon"))?.ino === fstatSync(this.lock.fd).ino) return;
+    if (this.isBeingRemoved()) return;
     const lock = await tryDaemonLock(this.root);
     if (!lock) return this.stop.abort();
     this.lock.unlock();
     this.lock = lock;
   }
 
+  /** Asked after a file is found missing, since making that again would bring back a folder that has just gone. */
+  private isBeingRemoved(): boolean {
+    return !hasRoles(this.root);
+  }
+
   private showLife(): void {
     const [heartbeat, pid] = [statePath(this.root, "heartbeat"), statePath(this.root, "pid")];
     if (this.beatAt === 0 || !exists(heartbeat) || !exists(pid)) {
+      if (this.isBeingRemoved()) return;
       writeDurably(heartbeat, "");
       writeDurably(pid, `${process.pid}\n`);
     } else if (uptime() >= this.beatAt) {

@@ -15,8 +15,8 @@ const QUICK_MS = 30_000;
 export class Supervisor implements Service {
   readonly name = "supervisor";
   readonly bell = new FolderWatch();
-  /** By worker: its quick failures in a row, and the start that was the last of ours. */
-  private readonly streaks = new Map<string, { failures: number; at: number | undefined }>();
+  /** By worker: its quick failures in a row, the start that was the last of ours, and when one could not even begin. */
+  private readonly streaks = new Map<string, { failures: number; at: number | undefined; triedAt?: number }>();
   private allowSleep: (() => void) | undefined;
 
   constructor(
@@ -50,11 +50,16 @@ export class Supervisor implements Service {
     // A start that was not ours is a person's `up`, which begins the count anew.
     const streak = this.streaks.get(name);
     const isQuick = (parseInstant(agent.since) ?? 0) - launch.at < QUICK_MS;
-    const before = isQuick && streak?.at === launch.at ? streak.failures : 0;
-    if (Math.abs(Date.now() - launch.at) < 1000 * 2 ** before) return;
-    const outcome = await restartAgent(context, before + 1);
+    const before = streak?.at === launch.at && (isQuick || streak.triedAt) ? streak.failures : 0;
+    if (Math.abs(Date.now() - Math.max(launch.at, streak?.triedAt ?? 0)) < 1000 * 2 ** before) return;
+    const count = (triedAt?: number): void =>
+      void this.streaks.set(name, { failures: before + 1, at: desk.launch(root)?.at, triedAt });
+    const outcome = await restartAgent(context, before + 1).catch((error) => {
+      count(Date.now());
+      throw error;
+    });
     if (outcome === "needless") return;
-    this.streaks.set(name, { failures: before + 1, at: desk.launch(root)?.at });
+    count();
     this.log.write(outcome === "restarted" ? "restarted" : "restart-failed", name);
   }
 }

@@ -1,3 +1,4 @@
+import type { Candidate } from "../../agents/allotment.ts";
 import type { Share } from "../../agents/pool-mail.ts";
 import { PoolMail } from "../../agents/pool-mail.ts";
 import type { WakeResult } from "../../agents/wake.ts";
@@ -10,7 +11,6 @@ import type { Project } from "../../project/project.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
 import { isPool } from "../../project/roles.ts";
-import type { Candidate } from "../../protocol/allotment.ts";
 import { instant } from "../../protocol/time.ts";
 import type { Obstacle } from "../../protocol/wake.ts";
 import { CLAIM_GRACE_MS, retryDelayMs } from "../../protocol/wake.ts";
@@ -61,7 +61,7 @@ export class Waker implements Service, DeliveryListener {
   private readonly running = new Set<Promise<void>>();
   private atStart = true;
   private project: Project | undefined;
-  /** The last turn found no work held and no mail waiting. */
+  /** The last turn found no current work and no mail waiting. */
   private isEmpty = false;
 
   constructor(
@@ -91,6 +91,7 @@ export class Waker implements Service, DeliveryListener {
     if (project !== this.project) this.forgetAllBut(project.workers);
     this.project = project;
     const shares = new Map<Role, Map<string, Share>>();
+    let hasFailed = false;
     const due = project.workers.filter((worker) => {
       if (worker.machine) return false;
       try {
@@ -101,11 +102,15 @@ export class Waker implements Service, DeliveryListener {
         return episode !== undefined && uptime() >= nextLookAt(episode);
       } catch (error) {
         this.log.trouble("wake-error", worker.name, errorMessage(error));
+        hasFailed = true;
         return false;
       }
     });
     this.atStart = false;
-    this.isEmpty = [...this.sleepers.values()].every(({ needs, episode }) => needs.foundNothing && !episode);
+    this.isEmpty =
+      !hasFailed &&
+      this.sleepers.values().every(({ needs, episode }) => needs.foundNothing && !episode) &&
+      [...shares.keys()].every(({ name }) => this.pools.get(name)?.isEmpty);
     if (due.length === 0) return;
     const sightings = this.watch.look(context, due);
     for (const [index, worker] of due.entries()) {
@@ -142,8 +147,7 @@ export class Waker implements Service, DeliveryListener {
   }
 
   private sharesOf(project: Project, role: Role): Map<string, Share> {
-    const pool = this.pools.get(role.name) ?? new PoolMail();
-    this.pools.set(role.name, pool);
+    const pool = this.pools.getOrInsertComputed(role.name, () => new PoolMail());
     return pool.share(role, (worker) => {
       const { state = "unknown", obstacle, wantsWork = false } = this.watch.records[worker.name] ?? {};
       if (worker.machine && !wantsWork) return undefined;
@@ -161,11 +165,10 @@ export class Waker implements Service, DeliveryListener {
   }
 
   private episodeOf(project: Project, worker: Worker, share: Share | undefined): Episode | undefined {
-    const sleeper = this.sleepers.get(worker.name) ?? {
+    const sleeper = this.sleepers.getOrInsertComputed(worker.name, () => ({
       needs: new WakeNeeds(worker, this.atStart),
       isBeingWoken: false,
-    };
-    this.sleepers.set(worker.name, sleeper);
+    }));
     sleeper.needs.share = share;
     if (sleeper.isBeingWoken) return undefined;
     const [settings, agent] = [wakeSettingsOf(project, worker), this.watch.records[worker.name]];

@@ -96,7 +96,7 @@ export function checkConfiguration(checkout: Checkout): { findings: Finding[]; p
     }
   }
   const names = roles.rows.flatMap(({ name }) => [name, roleOf(name)]);
-  if (roles.problems.length === 0) report("config-invalid", configPath, gateProblems(config, roles.rows));
+  report("config-invalid", configPath, gateProblems(config, roles.rows));
   const strangers = Object.keys(config.roles ?? {}).filter((name) => !names.includes(name));
   report(
     "config-invalid",

@@ -55,7 +55,7 @@ function isCopied({ roles }: Project, files: MailFile[], real: Mailbox): boolean
   const names = new Set(mailFolders().flatMap((folder) => mailUnder(real.place(folder)).map(({ name }) => name)));
   return readSoundMail(files).some(({ name, place, handoff }) => {
     const owner = findNamed(roles, header(handoff, place.isInbox ? "recipient" : "from"));
-    return names.has(name) || (owner !== undefined && owner.mailbox !== real.home);
+    return names.has(name) || (owner !== undefined && owner.mailbox !== real.ofRole);
   });
 }
 

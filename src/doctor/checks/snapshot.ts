@@ -12,7 +12,7 @@ import { damageOf } from "../../queue/deliver/repair-copy.ts";
 import { handleOf } from "../../store/mail/lookup.ts";
 import type { BrokenMail, Mail } from "../../store/mail/mail.ts";
 import { fileIn } from "../../store/mail/mail.ts";
-import { reasonFor } from "../../store/mail/set-aside.ts";
+import { failureRemedy, reasonFor } from "../../store/mail/set-aside.ts";
 import { fingerprintOf, surveyMail } from "../../store/mail/survey.ts";
 import { type Finding, finding } from "../finding.ts";
 import { checkHeaders } from "./headers.ts";
@@ -65,8 +65,7 @@ export function takeSnapshot(project: Project, onProgress: ((files: number) => v
     trails: new Map(),
   };
   const roleLists = new Map<string | undefined, string | undefined>();
-  const shared = (text: string | undefined): string | undefined =>
-    roleLists.get(text) ?? roleLists.set(text, text).get(text);
+  const shared = (text: string | undefined): string | undefined => roleLists.getOrInsert(text, text);
   surveyMail(project, {
     mail(file, owner) {
       const { place } = file;
@@ -118,14 +117,14 @@ function checkFile(project: Project, file: Mail | BrokenMail, owner: Role | unde
   if (state === "withdrawn") return [];
   if (state === "failed") {
     const handle = handleOf({ name, handoff: file.defect === undefined ? file.handoff : undefined });
-    const fix = `Put the cause right, then: swarmforge retry ${handle}\nOr drop it: swarmforge withdraw ${handle}`;
+    const fix = failureRemedy(handle);
     return [finding("delivery-failed", path, `It could not be delivered: ${reasonFor(file)}`, { fix })];
   }
-  if (state === "new" && mailbox.home !== mailbox) {
-    const fix = `Move it to ${relative(project.root, mailbox.home.folder("inbox/new"))}/.`;
+  if (state === "new" && mailbox.ofRole !== mailbox) {
+    const fix = `Move it to ${relative(project.root, mailbox.ofRole.folder("inbox/new"))}/.`;
     return [finding("stray-file", path, "A pool has one queue, and this is not it.", { fix })];
   }
-  const damage = owner ? damageOf(project, owner, file)?.defect : (file.defect ?? cutOriginal(file));
+  const damage = owner ? damageOf(project, owner, file)?.defect : defectOfOriginal(file);
   if (damage !== undefined || file.defect !== undefined) {
     return [
       finding("file-broken", path, `The file ${damage}.`, {
@@ -153,6 +152,6 @@ function checkFile(project: Project, file: Mail | BrokenMail, owner: Role | unde
   return findings;
 }
 
-function cutOriginal({ handoff }: Mail): string | undefined {
-  return isCutOff(handoff) ? "is cut off" : undefined;
+export function defectOfOriginal(file: Mail | BrokenMail): string | undefined {
+  return file.defect ?? (isCutOff(file.handoff) ? "is cut off" : undefined);
 }

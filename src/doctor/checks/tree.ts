@@ -6,17 +6,17 @@ import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { EXTENSION, isHandoffName, parseSubmitId, REASON_EXTENSION } from "../../protocol/names.ts";
 import { isSplitBatch } from "../../queue/work/complete-work.ts";
-import { allRecords } from "../../store/audit-records.ts";
-import { type DaemonInfo, pidIn } from "../../store/daemon-state.ts";
+import { allAuditRecords } from "../../store/audit-records.ts";
+import type { DaemonInfo } from "../../store/daemon-info.ts";
+import { pidIn } from "../../store/daemon-info.ts";
 import { unfinishedEntries } from "../../store/journal/journal.ts";
 import { isLockStale, readCounter, usesCounter } from "../../store/mail/sequence.ts";
 import { reasonFor } from "../../store/mail/set-aside.ts";
-import { describeAmbiguity, workInProcess } from "../../store/mail/work.ts";
+import { workInProcess } from "../../store/mail/work.ts";
 import { bestEffort, errorMessage } from "../../system/failure.ts";
 import { TEMPORARY_NAME } from "../../system/fs/durable.ts";
 import { nameOf } from "../../system/fs/paths.ts";
 import { exists, isFolder, listNames } from "../../system/fs/read.ts";
-import { plural } from "../../text/wording.ts";
 import { type Finding, finding } from "../finding.ts";
 import type { Snapshot } from "./snapshot.ts";
 
@@ -62,7 +62,7 @@ export function checkTree(project: Project, snapshot: Snapshot, daemon: DaemonIn
       ),
     ),
     ...unlessUnreadable(statePath(root, "audits"), () =>
-      allRecords(root)
+      allAuditRecords(root)
         .filter(({ candidate }) => !candidate)
         .map(({ path }) => finding("audit-record-broken", path, "It is not an audit record.")),
     ),
@@ -156,15 +156,12 @@ function checkWork(project: Project, worker: Worker): Finding[] {
   const inProcess = all.filter(({ files }) => files.length > 0);
   const isFirstResident = project.workers.find(({ mailbox }) => mailbox === worker.mailbox) === worker;
   const empty = isFirstResident ? all.filter(({ files }) => files.length === 0) : [];
-  const findings = [
+  return [
     ...empty.map(({ path }) => finding("batch-empty", path, "This batch holds no handoffs.", { worker })),
     ...inProcess
       .filter(isSplitBatch)
       .map(({ path }) => finding("batch-split", path, "Part of this batch is already in completed/.", { worker })),
   ];
-  if (inProcess.length <= 1) return findings;
-  const message = `${worker.name} cannot claim or complete: ${describeAmbiguity(inProcess)} It holds ${plural(inProcess.length, "item")}.`;
-  return [...findings, finding("several-in-process", worker.mailbox.folder("inbox/in_process"), message, { worker })];
 }
 
 function checkCounters(project: Project, { entries }: Snapshot): Finding[] {

@@ -1,10 +1,8 @@
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
-import { recipientsOf } from "../../protocol/fields.ts";
-import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { header, inboxCopy } from "../../protocol/handoff.ts";
 import { deliveryName } from "../../protocol/names.ts";
-import { senderOf } from "../../protocol/routing.ts";
+import { recipientRolesOf, senderOf } from "../../protocol/routing.ts";
 import { courseOf } from "../../protocol/tasks/course.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
 import { finishOf } from "../../protocol/tasks/task.ts";
@@ -38,7 +36,7 @@ function redeliverLost(project: Project, worker: Worker): void {
     mail(file) {
       if (file.defect !== undefined || courseOf(file.handoff, project.pipeline) === "reverse") return;
       const { handoff, place } = file;
-      const isForRole = recipientsOf(handoff).some((name) => findNamed(project.roles, name) === role);
+      const isForRole = recipientRolesOf(handoff, project.roles).includes(role);
       for (const { id } of tasks.of(handoff).filter(isWithRole)) {
         // The role has it still, or has handed it on and the card is yet to follow.
         if (place.isLive && (isForRole || senderOf(handoff, project.roles) === role)) underWay.add(id);

@@ -1,18 +1,17 @@
 // Each repair runs with the queue locked and looks again first, since a daemon may have been at work since the check.
 
 import type { Project } from "../../project/project.ts";
-import { isCutOff } from "../../protocol/bodies.ts";
 import { header } from "../../protocol/handoff.ts";
 import { rewindTo } from "../../protocol/headers.ts";
 import { parseInstant } from "../../protocol/time.ts";
-import { returnToNew } from "../../queue/admin/release.ts";
+import { requeue } from "../../queue/admin/release.ts";
 import { damageOf, repairCopy } from "../../queue/deliver/repair-copy.ts";
 import { completedTwinOf } from "../../queue/work/complete-work.ts";
 import { workAfterTidying } from "../../queue/work/take-mail.ts";
 import { recover, takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { isOurDaemonRunning, withQueue } from "../../store/locks.ts";
-import { freeArchivePath, freeInboxPath } from "../../store/mail/free-paths.ts";
+import { freeInboxPath, freeOriginalPath } from "../../store/mail/free-paths.ts";
 import { mailIn, readMail } from "../../store/mail/mail.ts";
 import { breakLock, isLockStale, takeSequences } from "../../store/mail/sequence.ts";
 import { setAside } from "../../store/mail/set-aside.ts";
@@ -22,6 +21,7 @@ import { makeFolder, removeDurably, TEMPORARY_NAME } from "../../system/fs/durab
 import { nameOf } from "../../system/fs/paths.ts";
 import { exists, statOf } from "../../system/fs/read.ts";
 import { phantomMail } from "../checks/phantoms.ts";
+import { defectOfOriginal } from "../checks/snapshot.ts";
 import type { Code } from "../codes.ts";
 import type { Finding } from "../finding.ts";
 import { restoreMailbox } from "./redeliver.ts";
@@ -63,7 +63,7 @@ const REPAIRS: Partial<Record<Code, (project: Project, target: Target) => void>>
         ...itemsOf(work).map(({ handoff }) => parseInstant(header(handoff, "dequeued_at")) ?? Number.MAX_SAFE_INTEGER),
         Number.MAX_SAFE_INTEGER,
       );
-    returnToNew(
+    requeue(
       project,
       worker,
       currentWork(worker)
@@ -87,7 +87,7 @@ function repairBrokenFile(project: Project, { path, mailbox, role, file: listed 
   const file = readMail(listed);
   if (!file) return;
   if (!role) {
-    const defect = file.defect ?? (isCutOff(file.handoff) ? "is cut off" : undefined);
+    const defect = defectOfOriginal(file);
     if (defect) setAside(path, mailbox, "set_aside", `${file.name} ${defect}`);
     return;
   }
@@ -100,8 +100,8 @@ function repairBrokenFile(project: Project, { path, mailbox, role, file: listed 
 function adoptPhantomMail({ root }: Project, { phantom, mailbox }: Target): void {
   for (const { path, name, place } of phantomMail(phantom)) {
     const to = place.isInbox
-      ? freeInboxPath(mailbox.home.folder("inbox/new"), name)
-      : freeArchivePath(mailbox.folder("outbox"), name);
+      ? freeInboxPath(mailbox.ofRole.folder("inbox/new"), name)
+      : freeOriginalPath(mailbox.folder("outbox"), name);
     takeAllOrNone(root, [{ do: "move", path, to, set: place.state === "in_process" ? rewindTo("new") : undefined }]);
   }
 }

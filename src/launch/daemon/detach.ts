@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import type { Context } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
-import { pidIn } from "../../store/daemon-state.ts";
+import { pidIn } from "../../store/daemon-info.ts";
 import { DESK_VARIABLE } from "../../store/desk.ts";
 import { isOurDaemonRunning } from "../../store/locks.ts";
 import { eventually } from "../../system/clock.ts";

@@ -1,5 +1,5 @@
 import { ftruncateSync, writeSync } from "node:fs";
-import { daemonInfo, upstreamDaemonPid } from "../../store/daemon-state.ts";
+import { daemonInfo, upstreamDaemonPid } from "../../store/daemon-info.ts";
 import { lockPath } from "../../store/locks.ts";
 import { errorCode, Failure } from "../../system/failure.ts";
 import type { Lock } from "../../system/fs/lock.ts";

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { statePath } from "../../project/layout.ts";
-import { daemonInfo, pidIn } from "../../store/daemon-state.ts";
+import { daemonInfo, pidIn } from "../../store/daemon-info.ts";
 import { sleep, uptime } from "../../system/clock.ts";
 import { bestEffort, Failure } from "../../system/failure.ts";
 import { discard } from "../../system/fs/durable.ts";

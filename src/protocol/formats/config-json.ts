@@ -24,7 +24,7 @@ export interface Config {
   roles?: Record<string, { wake?: Partial<WakeSettings> }>;
 }
 
-/** Gives the problems of the value at `path`. */
+/** Gives the problems of the value at `path`. Every command reads this file, and loading zod would slow them all. */
 type Check = (value: unknown, path: string) => string[];
 
 function must(expectation: string, holds: (value: unknown) => boolean): Check {

@@ -3,6 +3,7 @@ import { filledLines } from "../../text/lines.ts";
 import { didYouMean } from "../../text/spelling.ts";
 import type { Problem } from "../../text/wording.ts";
 import { quoted } from "../../text/wording.ts";
+import { DONE_LANE } from "../cards.ts";
 import type { RoleRow } from "./roles-tsv.ts";
 import { displayNameOf, leadRowOf, livesInRoot, roleListProblems, roleOf, standardWorktree } from "./roles-tsv.ts";
 
@@ -25,10 +26,12 @@ export function newRow(root: string, name: string, worktreeName: string, agent: 
   return { name, worktreeName, path, session: `swarmforge-${name}`, displayName: displayNameOf(name), agent, mode };
 }
 
+export const DONE_IS_TAKEN = `no role may be called '${DONE_LANE}', which is the board's lane for finished tasks.`;
+
 /** The first four words of a line, then its mode and its propagation, each with the space before it. */
 const HEAD = /^(\s*\S+\s+\S+\s+)(\S+)(\s+\S+)(\s+(?:task|batch)(?!\S))?(\s+(?:forward-only|back-one|back-all)(?!\S))?/i;
 /** Up to a `#` that begins a word outside quotes. */
-const BEFORE_COMMENT = /^(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|(?<=\S)#|[^#'"\\])*(?=#)/;
+const BEFORE_COMMENT = /^(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|(?<=\S)#|[^#'"\\])*(?<!\S)(?=#)/;
 
 /** As a shell would split them, with nothing expanded. Undefined if a quote is left open. */
 function splitArguments(text: string): string[] | undefined {
@@ -59,6 +62,7 @@ export function parseConf(text: string, root: string, knownAgents: string[]): Co
       conf.problems.push({ line, message: `expected '${directive} <role> <agent> <worktree>'.` });
       continue;
     }
+    if (roleOf(name) === DONE_LANE) conf.problems.push({ line, message: DONE_IS_TAKEN });
     const likelier = agents.includes(agent) ? "" : didYouMean(agent, agents);
     if (likelier) conf.doubts.push({ line, message: `unknown agent ${quoted(agent)}.${likelier}` });
     const [head = "", , , , ...options] = HEAD.exec(entry) ?? [];
@@ -71,7 +75,7 @@ export function parseConf(text: string, root: string, knownAgents: string[]): Co
   conf.problems.push(...roleListProblems(conf.rows));
   checkWorktrees(conf);
   checkPools(conf);
-  // The eighth column is what marks a project as September's.
+  // An eighth column in roles.tsv selects the managed profile.
   if (isInvisible || conf.rows.some(({ propagation }) => propagation))
     for (const row of conf.rows) row.propagation ??= "forward-only";
   return conf;

@@ -1,11 +1,10 @@
 // What a git handoff does to its tasks.
 
-import { isGitHandoff, isNonForwarding, priorityOf, recipientsOf } from "../fields.ts";
+import { isGitHandoff, isNonForwarding, priorityOf } from "../fields.ts";
 import type { Named } from "../formats/roles-tsv.ts";
-import { findNamed } from "../formats/roles-tsv.ts";
 import type { Handoff } from "../handoff.ts";
 import { header } from "../handoff.ts";
-import { senderOf } from "../routing.ts";
+import { recipientRolesOf, senderOf } from "../routing.ts";
 
 /** `reverse` is a copy that keeps an earlier role's branch up to date, and moves no task. */
 export type Course = "forward" | "return" | "finished" | "reverse";
@@ -40,7 +39,7 @@ export function courseOf<R extends Named>(handoff: Handoff, order: Order<R>): Co
   if (stated === "return" || stated === "finished") return stated;
   const sender = senderOf(handoff, order.roles);
   if (!sender) return isNonForwarding(handoff) ? "reverse" : "forward";
-  const recipients = recipientsOf(handoff).flatMap((name) => findNamed(order.roles, name) ?? []);
+  const recipients = recipientRolesOf(handoff, order.roles);
   // Upstream marks all of the last role's mail as non-forwarding, so only their shape sets its reverse copies apart.
   const hasReverseShape =
     priorityOf(handoff) === REVERSE_PRIORITY &&

@@ -1,6 +1,6 @@
 // What a worker owes to each task of its current work.
 
-import { taskKeyOf } from "../fields.ts";
+import { PUT_BACK_STAMPS, taskKeyOf } from "../fields.ts";
 import { roleOf } from "../formats/roles-tsv.ts";
 import type { Handoff } from "../handoff.ts";
 import { header } from "../handoff.ts";
@@ -47,8 +47,7 @@ export function hasLeft(task: Task, item: Handoff): boolean {
 function kindOf(task: Task, item: Item, { tasks, order, role, onward }: Holder): Duty["kind"] {
   if (task.cancelled) return "cancelled";
   if (isOnlyToMerge(item.handoff, order)) return "merge";
-  const takesIt = (sent: Handoff): boolean =>
-    forwards(sent, item.handoff) && tasks.of(sent).some(({ id }) => id === task.id);
+  const takesIt = (sent: Handoff): boolean => forwards(sent, item.handoff) && tasks.isIn(sent, task);
   if (hasLeft(task, item.handoff) || onward.some(takesIt)) return "sent";
   const index = task.legs.findLastIndex((leg) => isLegOf(leg, item.name, role));
   if (index >= 0) return index === task.legs.length - 1 ? "open" : "elsewhere";
@@ -84,7 +83,7 @@ export function ofKind<D extends Duty>(
 /** What other workers of its role did on these tasks. It need not have come with them: a role may return work unmerged. */
 export function colleaguesAttempts(open: Duty[], worker: string): { sender: string; commit: string }[] {
   return open.flatMap(({ task, item: { handoff } }) => {
-    const isAgain = (["rejected_at", "retried_at", "released_at"] as const).some((name) => header(handoff, name));
+    const isAgain = PUT_BACK_STAMPS.some((name) => header(handoff, name));
     const latest = [task.legs.slice(0, -1), (isAgain && task.unsent) || []].flatMap((stretches) => [
       ...new Map(stretches.map(({ by, commit }) => [by, commit])),
     ]);

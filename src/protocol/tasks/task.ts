@@ -9,14 +9,13 @@ import {
   isApproved,
   isCommitHash,
   priorityOf,
-  recipientsOf,
 } from "../fields.ts";
 import type { Named } from "../formats/roles-tsv.ts";
-import { findNamed } from "../formats/roles-tsv.ts";
 import type { Handoff } from "../handoff.ts";
 import { header } from "../handoff.ts";
+import { trueOrAbsent } from "../json.ts";
 import { copyName, reservedFor, withoutAttempt, withoutPrefixes } from "../names.ts";
-import { senderOf, sentBy } from "../routing.ts";
+import { recipientRolesOf, senderOf, sentBy } from "../routing.ts";
 import type { Course, Order } from "./course.ts";
 import { courseOf, isStatedReturn } from "./course.ts";
 
@@ -71,18 +70,16 @@ export interface Task {
   isRetired?: true;
 }
 
-export const flag = (isSet: boolean): true | undefined => isSet || undefined;
-
 export function stretchOf(handoff: Handoff): Stretch | undefined {
   const commit = commitOf(handoff);
   const builtOn = header(handoff, "built_on")?.split(",").filter(isCommitHash);
   return commit
-    ? { commit, builtOn, by: sentBy(handoff), isShared: flag(carriedKeysOf(handoff).length > 0) }
+    ? { commit, builtOn, by: sentBy(handoff), isShared: trueOrAbsent(carriedKeysOf(handoff).length > 0) }
     : undefined;
 }
 
 export function legOf(handoff: Handoff, mail: string, at: number, order: Order): Leg {
-  const recipients = recipientsOf(handoff).flatMap((name) => findNamed(order.roles, name) ?? []);
+  const recipients = recipientRolesOf(handoff, order.roles);
   const [course, priority, follows] = [courseOf(handoff, order), priorityOf(handoff), followedIdsOf(handoff)];
   return {
     mail,
@@ -92,9 +89,9 @@ export function legOf(handoff: Handoff, mail: string, at: number, order: Order):
     course,
     priority: priority === DEFAULT_PRIORITY ? undefined : priority,
     follows: follows.length > 0 ? follows : undefined,
-    isStated: flag(isStatedReturn(handoff)),
-    isApproved: flag(isApproved(handoff)),
-    isForMaster: flag(course === "finished" && recipients.some((role) => order.masters.includes(role))),
+    isStated: trueOrAbsent(isStatedReturn(handoff)),
+    isApproved: trueOrAbsent(isApproved(handoff)),
+    isForMaster: trueOrAbsent(course === "finished" && recipients.some((role) => order.masters.includes(role))),
     ...stretchOf(handoff),
   };
 }

@@ -97,6 +97,15 @@ export class Tasks {
     return this.keyed(handoff).map(({ task }) => task);
   }
 
+  isIn(handoff: Handoff, task: Task): boolean {
+    return this.of(handoff).some(({ id }) => id === task.id);
+  }
+
+  /** The ids of those that another task waits for. */
+  awaited(): Set<string> {
+    return new Set(this.records.flatMap(({ waits }) => waits?.after ?? []));
+  }
+
   isDone(task: Task): boolean {
     const lane = this.cardOf(task)?.lane;
     return lane === undefined ? finishOf(task) !== undefined && !task.dropped && !task.cancelled : lane === DONE_LANE;

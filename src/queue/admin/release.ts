@@ -14,7 +14,7 @@ import { currentWork } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
 
 /** Puts work back in `new/` as if it had never been claimed, but for `released_at`. Gives the new paths. */
-export function returnToNew(project: Project, worker: Worker, all: Work[]): string[] {
+export function requeue(project: Project, worker: Worker, all: Work[]): string[] {
   // Any worker of a pool may go on with it, unless it is this one's to merge.
   const keeperFor = (file: MailFile): string | undefined =>
     readSoundMail([file]).some(({ handoff }) => isOnlyToMerge(handoff, project.pipeline)) ? worker.name : undefined;
@@ -36,7 +36,7 @@ export function returnToNew(project: Project, worker: Worker, all: Work[]): stri
 
 export function releaseWork(project: Project, worker: Worker): string[] {
   const inProcess = currentWork(worker);
-  if (inProcess.length > 0) return returnToNew(project, worker, inProcess);
+  if (inProcess.length > 0) return requeue(project, worker, inProcess);
   const message = `NO_CURRENT_TASK\n${worker.name} holds no work, so nothing was released.`;
   throw new Failure("refused", "NO_CURRENT_TASK", message);
 }

@@ -1,7 +1,7 @@
 import type { Project } from "../../project/project.ts";
 import { withoutPrefixes } from "../../protocol/names.ts";
 import { routeOf } from "../../protocol/routing.ts";
-import { freeArchivePath } from "../../store/mail/free-paths.ts";
+import { freeOriginalPath } from "../../store/mail/free-paths.ts";
 import { filesMatching, taskOf } from "../../store/mail/lookup.ts";
 import type { BrokenMail, Mail, MailFile } from "../../store/mail/mail.ts";
 import { pathsOf, readMail } from "../../store/mail/mail.ts";
@@ -37,7 +37,7 @@ export function retryFailed(project: Project, query: string | undefined): Retrie
       result.hopeless.push({ path, reason });
       continue;
     }
-    const to = freeArchivePath(place.mailbox.folder("outbox"), withoutPrefixes(name));
+    const to = freeOriginalPath(place.mailbox.folder("outbox"), withoutPrefixes(name));
     move(path, to);
     result.retried.push(to);
     moved.push(file);

@@ -1,10 +1,8 @@
 import type { Project } from "../../project/project.ts";
 import { holderOf } from "../../project/roles.ts";
 import { DONE_LANE } from "../../protocol/cards.ts";
-import { recipientsOf } from "../../protocol/fields.ts";
-import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
-import { senderOf } from "../../protocol/routing.ts";
+import { recipientRolesOf, senderOf } from "../../protocol/routing.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
 import { afterWithdrawal, isLegOf } from "../../protocol/tasks/task.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
@@ -75,7 +73,7 @@ function tasksBack(project: Project, withdrawn: Mail[], staying: OwnedFile[]): S
   const tasks = readTasks(project.root);
   return withdrawn.filter(hasTask).flatMap(({ name, handoff, place }) => {
     const [sender, lane] = [senderOf(handoff, roles), laneAfter(project, handoff)];
-    const recipients = recipientsOf(handoff).flatMap((typed) => findNamed(roles, typed) ?? []);
+    const recipients = recipientRolesOf(handoff, roles);
     const holder = (lane === DONE_LANE && recipients.find((role) => pipeline.masters.includes(role))) || recipients[0];
     if (!holder || (place.isInbox && holder.name !== header(handoff, "recipient"))) return [];
     if (lane === DONE_LANE && !isForTheRoot(holder, name)) return [];

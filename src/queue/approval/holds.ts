@@ -10,7 +10,7 @@ import { courseOf } from "../../protocol/tasks/course.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
-import { freeArchivePath } from "../../store/mail/free-paths.ts";
+import { freeOriginalPath } from "../../store/mail/free-paths.ts";
 import { filesMatching } from "../../store/mail/lookup.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { readMail, readSoundMail } from "../../store/mail/mail.ts";
@@ -75,7 +75,7 @@ export function reviewsPath(held: Mail): string {
 function sendApproved(project: Project, held: Mail): string {
   const key = taskKeyOf(held.handoff);
   const comments = [reviewsPath(held), ...(key ? [`${rejectedFolder(project, key)}/reviews.json`] : [])];
-  const to = freeArchivePath(project.mailbox.folder("outbox"), held.name);
+  const to = freeOriginalPath(project.mailbox.folder("outbox"), held.name);
   takeSteps(
     project.root,
     comments.map((path): Step => ({ do: "remove", path })),

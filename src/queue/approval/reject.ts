@@ -8,10 +8,10 @@ import { senderOf } from "../../protocol/routing.ts";
 import { courseOf } from "../../protocol/tasks/course.ts";
 import { stretchOf, withUnsent } from "../../protocol/tasks/task.ts";
 import { instant } from "../../protocol/time.ts";
-import { allRecords, removalOf } from "../../store/audit-records.ts";
+import { allAuditRecords, removalOf, withAuditLock } from "../../store/audit-records.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
-import { freeArchivePath } from "../../store/mail/free-paths.ts";
+import { freeOriginalPath } from "../../store/mail/free-paths.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { bestEffort, Failure } from "../../system/failure.ts";
@@ -55,7 +55,7 @@ export function rejectHeld(project: Project, held: Mail, typedComment: string): 
   const { root } = project;
   const key = taskKeyOf(held.handoff) ?? "task";
   const folder = rejectedFolder(project, key);
-  const archived = freeArchivePath(folder, held.name, REASON_EXTENSION.length);
+  const archived = freeOriginalPath(folder, held.name, REASON_EXTENSION.length);
   const at = instant(Date.now());
   const fileComments = readJsonObject<string>(reviewsPath(held));
   const perFile = Object.entries(fileComments).filter(([, text]) => typeof text === "string" && text.trim() !== "");
@@ -69,19 +69,22 @@ export function rejectHeld(project: Project, held: Mail, typedComment: string): 
   };
   const restore = sender && planRestore(sender, held.handoff, stamps);
   const paths = [...(header(held.handoff, "artifacts")?.split(",") ?? []), ...Object.keys(fileComments)];
-  takeAllOrNone(root, [
+  const audits = allAuditRecords(root).filter(({ candidate }) => candidate?.["task-id"] === key);
+  const steps: Step[] = [
     { do: "write", path: archived + REASON_EXTENSION, text: `${comment || "rejected without a comment"}\n` },
     { do: "move", path: held.path, to: archived, set: { rejected_at: at } },
     ...companionsOf(project, held).map(
-      ({ path, name }): Step => ({ do: "move", path, to: freeArchivePath(folder, name), set: { rejected_at: at } }),
+      ({ path, name }): Step => ({ do: "move", path, to: freeOriginalPath(folder, name), set: { rejected_at: at } }),
     ),
     ...recordRejection(project, held.handoff),
     ...historyStep(`${folder}/reviews.json`, paths, at, typedComment.trim()),
     { do: "remove", path: reviewsPath(held) },
-    ...removalOf(allRecords(root).filter(({ candidate }) => candidate?.["task-id"] === key)),
+    ...removalOf(audits),
     ...auditCountStep(root, key, header(held.handoff, "task")),
     ...(restore?.steps ?? []),
-  ]);
+  ];
+  if (audits.length > 0) withAuditLock(root, () => takeAllOrNone(root, steps));
+  else takeAllOrNone(root, steps);
   return { archived, role: sender?.name, restored: restore?.paths ?? [] };
 }
 

@@ -3,8 +3,9 @@
 import { commitOf, shortHash } from "../../protocol/fields.ts";
 import type { Handoff } from "../../protocol/handoff.ts";
 import { header } from "../../protocol/handoff.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
-import { afterApproval, flag, unwantedStretchesOf } from "../../protocol/tasks/task.ts";
+import { afterApproval, unwantedStretchesOf } from "../../protocol/tasks/task.ts";
 import type { TaskChange, Tasks } from "../../protocol/tasks/tasks.ts";
 import { handleOf } from "../../store/mail/lookup.ts";
 import type { Mail } from "../../store/mail/mail.ts";
@@ -13,7 +14,7 @@ import { commitsLackingFrom } from "../../system/git/commits.ts";
 import { gitFolderOf } from "../../system/git/layout.ts";
 import type { Checkout } from "../../system/git/run.ts";
 import { firstFew, operands, quoted, shellWord } from "../../text/wording.ts";
-import { commitsOf, standingAmong } from "../tasks/commits.ts";
+import { commitsOf, unrevertedAmong } from "../tasks/commits.ts";
 
 export interface Stowaway {
   task: Task;
@@ -41,7 +42,7 @@ export function stowawaysIn(checkout: Checkout, tasks: Tasks, held: Handoff, app
     const suspects = commitsOf(checkout, stretches).filter((commit) => !task.passed?.includes(commit));
     return {
       task,
-      commits: standingAmong(checkout, tasks, suspects, [tip]),
+      commits: unrevertedAmong(checkout, tasks, suspects, [tip]),
       isWhole: present.length === stretches.length,
     };
   });
@@ -56,7 +57,9 @@ export function afterPassing(tasks: Tasks, stowaways: Stowaway[], approved: Set<
     const [passed, isWhole] = [own.flatMap(({ commits }) => commits), own.some((stowaway) => stowaway.isWhole)];
     if (isWhole && task.isRetired) return { forget: task.id };
     if (!isWhole && passed.length === 0) return [];
-    return { put: { ...task, passed: [...new Set([...(task.passed ?? []), ...passed])], isCleared: flag(isWhole) } };
+    return {
+      put: { ...task, passed: [...new Set([...(task.passed ?? []), ...passed])], isCleared: trueOrAbsent(isWhole) },
+    };
   });
 }
 

@@ -91,7 +91,7 @@ export function refuseLiveNamesake(project: Project, name: string = ""): void {
   const tasks = readTasks(project.root);
   const namesake = tasks.find(name.trim());
   if (!namesake?.cancelled || tasks.cardOf(namesake)) return;
-  const hasIt = ({ handoff }: Mail): boolean => tasks.of(handoff).includes(namesake);
+  const hasIt = ({ handoff }: Mail): boolean => tasks.isIn(handoff, namesake);
   const holder = unfinishedFiles(project).find((file) => readSoundMail([file]).some(hasIt));
   if (holder)
     throw boardError(
@@ -138,12 +138,11 @@ export function moveCard(root: string, name: string | undefined, lane: string | 
 /** A cancelled task's record stays, so that its mail and its commits still go nowhere. */
 export function deleteCard(root: string, name: string | undefined): Card {
   const { card, task } = namedCard(root, name);
-  const path = cardTextPath(root, card.name);
-  const files = path ? [path, ...(task.cancelled ? [rejectMarkerPath(root, card.name)] : [])] : [];
+  const files = [cardTextPath(root, card.name), task.cancelled && rejectMarkerPath(root, card.name)];
   takeAllOrNone(root, [
     { do: "cards", changes: [{ drop: card.id }] },
     ...recordSteps(task.cancelled ? [] : retirementOf(task, Date.now())),
-    ...files.map((file): Step => ({ do: "remove", path: file })),
+    ...files.flatMap((path): Step[] => (path ? [{ do: "remove", path }] : [])),
   ]);
   return card;
 }

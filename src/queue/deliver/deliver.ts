@@ -20,7 +20,7 @@ import { disk } from "../../system/fs/disk.ts";
 import { discard, move, moveDurably, removeDurably, stage } from "../../system/fs/durable.ts";
 import { folderOf } from "../../system/fs/paths.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
-import { archivePathFor, type Delivery, Planner } from "./plan-delivery.ts";
+import { type Delivery, destinationIn, Planner } from "./plan-delivery.ts";
 
 export type Outcome = { path: string } & (
   | { kind: "delivered"; sender?: Worker; recipients: Role[]; newCopies: number; approved: boolean }
@@ -60,7 +60,7 @@ export function deliverBurst(project: Project, offers: MailFile[], stillness: St
           outcomes.push({ kind: "delayed", path, reason: "its name is not UTF-8; rename it" });
       } else if (plan.kind === "hold") {
         if (plan.hasVoucher) disk.unlink(voucherPath(mailbox, name));
-        moveDurably(path, archivePathFor(plan.mail, statePath(project.root, "held")));
+        moveDurably(path, destinationIn(plan.mail, statePath(project.root, "held")));
         outcomes.push({ kind: "held", path });
       } else if (plan.kind === "withdraw") {
         takeSteps(project.root, withdrawalOf([offer]).steps);
@@ -132,7 +132,7 @@ function carryOut(project: Project, all: Job[], planner: Planner): Outcome[] {
     moveTasks(project, moves, planner.tasks);
     moves = [];
   });
-  phase(({ mail, sent }) => move(mail.path, archivePathFor(mail, sent.folder)));
+  phase(({ mail, sent }) => move(mail.path, destinationIn(mail, sent.folder)));
   syncPhase(({ mail, sent }) => [sent.folder, mail.place.folder]);
 
   for (const { sender, recipients, copies, mail } of jobs) {

@@ -12,7 +12,7 @@ import { instantAfter, parseInstant } from "../../protocol/time.ts";
 import { digestOf, readArchiveIndex } from "../../store/archive-index.ts";
 import type { Addressee } from "../../store/mail/copies.ts";
 import { CopyIndex, type CopyState, isNameInUse } from "../../store/mail/copies.ts";
-import { freeArchivePath } from "../../store/mail/free-paths.ts";
+import { freeOriginalPath } from "../../store/mail/free-paths.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { hasSameText, modeOf, readMail } from "../../store/mail/mail.ts";
 import { markWorkUnseen } from "../../store/mail/marks.ts";
@@ -102,7 +102,7 @@ export class Planner {
     const name = deliveryName(mail.name, handoff);
     const identity = identityOf(handoff);
     const isFirstOffer = vouched && !exists(`${sent.folder}/${mail.name}`);
-    // This may be a second name for a file that still has its voucher, and whose first offer would then be a repeat.
+    // The same mail may also wait under its own name, with a voucher. That would skip the history check, and deliver it twice.
     for (const mailbox of vouched ? [] : new Set([project.mailbox, sender?.mailbox ?? project.mailbox])) {
       removeDurably(voucherPath(mailbox, nameFromHeaders(handoff)));
     }
@@ -159,18 +159,18 @@ export class Planner {
   }
 }
 
-function isArchived(mail: Mail, folder: string): boolean {
+function hasTwinIn(mail: Mail, folder: string): boolean {
   return hasSameText(mail.path, `${folder}/${mail.name}`);
 }
 
 /** Where an original goes. It takes the place only of a file with the same bytes, left by an earlier attempt. */
-export function archivePathFor(mail: Mail, folder: string): string {
-  return isArchived(mail, folder) ? `${folder}/${mail.name}` : freeArchivePath(folder, mail.name);
+export function destinationIn(mail: Mail, folder: string): string {
+  return hasTwinIn(mail, folder) ? `${folder}/${mail.name}` : freeOriginalPath(folder, mail.name);
 }
 
 /** A delivery that is done again moves only tasks whose cards nobody has touched since its first attempt. */
 function stillToMove(moving: Task[], tasks: Tasks, mail: Mail, sent: Place, firstAttempt: number | undefined): Task[] {
-  if (moving.length > 0 && isArchived(mail, sent.folder)) return [];
+  if (moving.length > 0 && hasTwinIn(mail, sent.folder)) return [];
   if (firstAttempt === undefined) return moving;
   return moving.filter((task) => (parseInstant(tasks.cardOf(task)?.updated) ?? 0) <= firstAttempt);
 }

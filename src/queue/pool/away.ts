@@ -3,7 +3,7 @@
 import type { Project } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
 import { isPool } from "../../project/roles.ts";
-import { header } from "../../protocol/handoff.ts";
+import { isRedone } from "../../protocol/fields.ts";
 import { isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import { isAbsence } from "../../protocol/wake.ts";
 import type { AgentRecord } from "../../store/daemon-state.ts";
@@ -50,7 +50,7 @@ export function openToAll({ root }: Project, role: Role, mail: Mail[]): void {
   const set = { task_base_commit: undefined };
   for (const { path, name, handoff } of mail) {
     // The base of work that was claimed before is the other worker's own.
-    const wasClaimed = header(handoff, "rejected_at") ?? header(handoff, "retried_at");
+    const wasClaimed = isRedone(handoff);
     takeSteps(root, [{ do: "move", path, to: queuePath(role, name, undefined), set: wasClaimed ? set : undefined }]);
   }
 }

@@ -1,12 +1,10 @@
-import { statePath } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { type AuditCandidate, isSameCandidate } from "../../protocol/formats/audit-record.ts";
-import { recording, recordsOf, removalOf, withAuditLock } from "../../store/audit-records.ts";
+import { auditRecordStep, auditRecordsOf, removalOf, withAuditLock } from "../../store/audit-records.ts";
 import { type Step, takeSteps } from "../../store/journal/steps.ts";
 import { withQueue } from "../../store/locks.ts";
 import { sha256 } from "../../system/digest.ts";
-import { listNames } from "../../system/fs/read.ts";
 import { auditCountStep } from "../board/audit-count.ts";
 import type { Outgoing } from "./outgoing.ts";
 
@@ -42,11 +40,11 @@ export function throughAuditGate<T>(
   const { root } = project;
   return withAuditLock(root, () => {
     const candidate = candidateOf(sender, outgoing, draftText);
-    const records = recordsOf(root, sender.name);
+    const records = auditRecordsOf(root, sender.name);
     if (records.some((record) => isSameCandidate(record.candidate, candidate))) return send(removalOf(records));
     // The record comes last: if any step fails there is none, and the next call is challenged too.
     const counting = auditCountStep(root, candidate["task-id"], candidate.task);
-    takeSteps(root, [...removalOf(records), ...counting, recording(root, candidate)]);
+    takeSteps(root, [...removalOf(records), ...counting, auditRecordStep(root, candidate)]);
     return "challenged";
   });
 }
@@ -54,6 +52,6 @@ export function throughAuditGate<T>(
 /** Any other call in between, a note or a refused draft, means that the audit must be done again. */
 export async function cancelChallenge(project: Project, sender: Worker): Promise<void> {
   const { root } = project;
-  if (!listNames(statePath(root, "audits")).includes(sha256(sender.name))) return;
-  await withQueue(root, () => withAuditLock(root, () => takeSteps(root, removalOf(recordsOf(root, sender.name)))));
+  if (auditRecordsOf(root, sender.name).length === 0) return;
+  await withQueue(root, () => withAuditLock(root, () => takeSteps(root, removalOf(auditRecordsOf(root, sender.name)))));
 }

@@ -6,7 +6,7 @@ import { stemOf } from "../../protocol/names.ts";
 import { copiesIn, waitingNames } from "../../store/mail/inbox.ts";
 import type { MailFile } from "../../store/mail/mail.ts";
 import { fileIn } from "../../store/mail/mail.ts";
-import { gitHandoffsFrom, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
+import { gitHandoffsFrom, undeliveredFiles } from "../../store/mail/outboxes.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { compareText } from "../../text/wording.ts";
 
@@ -55,7 +55,7 @@ export function liveDuplicates(project: Project, sender: Role, sending: Sending)
     .filter((role) => recipients.includes(role.name))
     .flatMap((role) => suspectsIn(project, role, sender, sending));
   const wanted = recipients.toSorted().join();
-  return gitHandoffsFrom(project, sender, [...offersNear(project, sender), ...heldFiles(project), ...inboxes])
+  return gitHandoffsFrom(project, sender, [...undeliveredFiles(project, sender), ...inboxes])
     .filter(
       ({ handoff }) =>
         commitOf(handoff)?.startsWith(commit) &&

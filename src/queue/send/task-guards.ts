@@ -15,7 +15,7 @@ import type { Task } from "../../protocol/tasks/task.ts";
 import { finishOf, isLegOf, lastWorkerOf } from "../../protocol/tasks/task.ts";
 import { waitingNames } from "../../store/mail/inbox.ts";
 import { CANCELLATION, isUnseen, markPath, markSeen } from "../../store/mail/marks.ts";
-import { gitHandoffsFrom, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
+import { gitHandoffsFrom, undeliveredFiles } from "../../store/mail/outboxes.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { Failure } from "../../system/failure.ts";
 import { readText } from "../../system/fs/read.ts";
@@ -29,16 +29,16 @@ import { doneMessage, typedTask } from "./task-identity.ts";
 export async function refuseCancelled(context: CallerContext, naming: Naming, work: Work | undefined): Promise<void> {
   const { duties, current } = naming;
   const typed = typedTask(naming);
-  const held = ofKind(duties, "cancelled").map(({ task }) => task);
+  const inHand = ofKind(duties, "cancelled").map(({ task }) => task);
   const [rest] = ofKind(duties, "open");
-  const isNews = work !== undefined && held.length > 0 && isUnseen(work);
-  if (!typed?.cancelled && !isNews && (held.length === 0 || rest)) return;
+  const isNews = work !== undefined && inHand.length > 0 && isUnseen(work);
+  if (!typed?.cancelled && !isNews && (inHand.length === 0 || rest)) return;
 
-  const cancelled = typed?.cancelled && !held.includes(typed) ? [typed, ...held] : held;
+  const cancelled = typed?.cancelled && !inHand.includes(typed) ? [typed, ...inHand] : inHand;
   const cancellations = await cancellationsFor(context, work, current, naming, cancelled);
   const mark = work && markPath(work, "unseen");
-  if (work && mark && held.length > 0 && readText(mark) === CANCELLATION) markSeen(work);
-  const isOver = held.length > 0 && uncancelled(current, duties).length === 0;
+  if (work && mark && inHand.length > 0 && readText(mark) === CANCELLATION) markSeen(work);
+  const isOver = inHand.length > 0 && uncancelled(current, duties).length === 0;
   const next = `${isOver ? "After that, run" : "After that, to see what is left to do, run"}: ${commandLine([isOver ? "complete" : "claim"], context.identity)}`;
   const lines = [...cancellations.flatMap(cancellationLines), `Nothing was queued. ${next}`];
   throw new Failure("refused", "CANCELLED", lines.join("\n"), { cancelled: cancellations });
@@ -81,8 +81,8 @@ export function notHeldProblem(naming: Naming, worker: Worker, task: Task | unde
   const where = locate(project, tasks, [task]).get(task.id);
   if (where?.role === sender.name && where.state !== "held")
     return problem(where.worker ? `${where.worker} is working on it` : "it waits in the queue");
-  const leaving = gitHandoffsFrom(project, sender, [...offersNear(project, sender), ...heldFiles(project)]);
-  const onItsWay = leaving.findLast(({ handoff }) => tasks.of(handoff).some(({ id }) => id === task.id));
+  const leaving = gitHandoffsFrom(project, sender, undeliveredFiles(project, sender));
+  const onItsWay = leaving.findLast(({ handoff }) => tasks.isIn(handoff, task));
   const by = onItsWay
     ? sentBy(onItsWay.handoff)
     : last.to === sender.name
@@ -100,11 +100,11 @@ export function staleTaskProblem(naming: Naming): string | undefined {
   const { completes, tracksTasks } = project.profile.send;
   const look = "To see what is yours to do, run: swarmforge claim";
 
-  const leaving = gitHandoffsFrom(project, sender, [...offersNear(project, sender), ...heldFiles(project)]);
+  const leaving = gitHandoffsFrom(project, sender, undeliveredFiles(project, sender));
   const last = task.legs.at(-1);
   const isReturned =
     (last?.isStated && last.from === sender.name) ||
-    leaving.some(({ handoff }) => isStatedReturn(handoff) && tasks.of(handoff).some(({ id }) => id === task.id));
+    leaving.some(({ handoff }) => isStatedReturn(handoff) && tasks.isIn(handoff, task));
   if (isReturned && !naming.isReturn)
     return `You have sent task ${quoted(task.name)} back, so it is not yours to hand on. ${look}`;
   if (task.dropped && completes && duties.length > 0)

@@ -56,11 +56,11 @@ export function identifyTask(naming: Naming): TaskIdentity {
   const { task: name, taskId } = isChecked ? checkedName(naming) : request;
   const task = typedTask({ tasks, request: { ...request, task: name, taskId } });
   if (!task) return { carries: [], items: current, priority: DEFAULT_PRIORITY };
-  const [held] = ofKind(duties, "open");
+  const [inHand] = ofKind(duties, "open");
   // A machine that has joined has only the cards of its own work, and the home judges the rest.
-  if (!isChecked && tasks.cards && !tasks.cardOf(task) && (held || !project.placement.joined)) {
-    const advice = held
-      ? `Your task is ${quoted(held.name)}: submit again with that name.`
+  if (!isChecked && tasks.cards && !tasks.cardOf(task) && (inHand || !project.placement.joined)) {
+    const advice = inHand
+      ? `Your task is ${quoted(inHand.name)}: submit again with that name.`
       : "To see the cards, run: swarmforge board";
     request.notices.push(`The board has no card ${quoted(task.name)}, so this handoff will fail. ${advice}`);
   }
@@ -126,6 +126,6 @@ function cardFault(project: Project, card: Card | undefined, key: string): strin
   if (!card)
     return `Handoff task_id ${quoted(key)} is not a current board task. Name one that 'swarmforge board' shows.`;
   if (card.lane === DONE_LANE) return doneMessage(card.name);
-  const rejected = exists(rejectMarkerPath(project.root, card.name));
+  const rejected = exists(rejectMarkerPath(project.root, card.name) ?? "");
   return rejected ? `Task ${quoted(card.name)} is rejected and must be retried before handoff.` : undefined;
 }

@@ -5,7 +5,7 @@ import { DONE_LANE } from "../../protocol/cards.ts";
 import type { Stretch, Task } from "../../protocol/tasks/task.ts";
 import { stretchOf, withUnsent } from "../../protocol/tasks/task.ts";
 import { instant } from "../../protocol/time.ts";
-import { cardTextPath, rejectMarkerPath } from "../../store/board.ts";
+import { rejectMarkerPath } from "../../store/board.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import type { Mail } from "../../store/mail/mail.ts";
@@ -16,7 +16,6 @@ import { withdrawalOf } from "../../store/mail/withdrawal.ts";
 import { currentWork } from "../../store/mail/work.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { Failure } from "../../system/failure.ts";
-import { nameOf } from "../../system/fs/paths.ts";
 import { quoted } from "../../text/wording.ts";
 import { laneSteps, putting } from "./steps.ts";
 
@@ -44,36 +43,33 @@ export function cancelTask(
   const tasks = readTasks(root);
   const known = tasks.named(key);
   if (!tasks.isRecorded(known) && tasks.isDone(known)) throw tooLateToCancel(known);
-  const isIt = ({ id }: Task): boolean => id === known.id;
   const mail = unfinishedFiles(project).flatMap((file) =>
-    readSoundMail([file]).filter(({ handoff }) => tasks.of(handoff).some(isIt)),
+    readSoundMail([file]).filter(({ handoff }) => tasks.isIn(handoff, known)),
   );
   const card = tasks.cardOf(known);
   if (mail.length === 0 && !card && !tasks.isRecorded(known)) return undefined;
 
   const isOnlyCancelled = ({ handoff }: Mail): boolean =>
-    tasks.of(handoff).every((task) => isIt(task) || task.cancelled);
+    tasks.of(handoff).every((task) => task.id === known.id || task.cancelled);
   const { steps, paths } = withdrawalOf(mail.filter((own) => own.place.state !== "in_process" && isOnlyCancelled(own)));
   const claimed = new Set(pathsOf(mail));
-  const held = project.workers.flatMap((worker) =>
+  const inHand = project.workers.flatMap((worker) =>
     currentWork(worker).flatMap((work) => (work.files.some(({ path }) => claimed.has(path)) ? { worker, work } : [])),
   );
-  const marks = held.flatMap(({ work }): Step[] =>
+  const marks = inHand.flatMap(({ work }): Step[] =>
     known.cancelled || isUnseen(work) ? [] : [{ do: "write", path: markPath(work, "unseen"), text: CANCELLATION }],
   );
   const isLeg = ({ commit }: Stretch): boolean => known.legs.some((leg) => leg.commit === commit);
   const unsent = [...mail.flatMap(({ handoff }) => stretchOf(handoff) ?? []).filter((own) => !isLeg(own)), ...stints];
   const cancelled = known.cancelled ?? { at: instant(Date.now()), message };
   const task = unsent.reduce(withUnsent, { ...known, cancelled, waits: undefined, dropped: undefined });
-  const marker = rejectMarkerPath(root, task.name);
-  const isShown =
-    card && isUpstreamProject(root) && cardTextPath(root, task.name) && Buffer.byteLength(nameOf(marker)) < 256;
+  const marker = card && isUpstreamProject(root) ? rejectMarkerPath(root, task.name) : undefined;
   takeAllOrNone(root, [
     ...putting([task]),
     ...steps,
     ...marks,
     ...(card?.lane === DONE_LANE ? laneSteps(tasks, [task], task.legs.at(-1)?.to ?? DONE_LANE) : []),
-    ...(isShown ? [{ do: "write" as const, path: marker, text: "" }] : []),
+    ...(marker ? [{ do: "write" as const, path: marker, text: "" }] : []),
   ]);
-  return { task, withdrawn: paths, holders: held.map(({ worker }) => worker) };
+  return { task, withdrawn: paths, holders: inHand.map(({ worker }) => worker) };
 }

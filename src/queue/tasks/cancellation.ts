@@ -13,7 +13,7 @@ import { isMidMerge } from "../../system/git/layout.ts";
 import { inboundOf } from "../work/inbound-commits.ts";
 import type { Assignment } from "./assignment.ts";
 import { headOf } from "./assignment.ts";
-import { commitsOf, standingAmong } from "./commits.ts";
+import { commitsOf, unrevertedAmong } from "./commits.ts";
 import { stintOf } from "./stint.ts";
 
 export async function cancellationsFor(
@@ -32,7 +32,7 @@ export async function cancellationsFor(
     const isHeld = duties.some((duty) => duty.task.id === task.id);
     const stretches = allStretchesOf(withUnsent(task, isHeld ? stint : undefined)).filter(({ isShared }) => !isShared);
     const tips = head ? [head, ...coming.map(({ commit }) => commit)] : [];
-    const revert = head ? standingAmong(checkout, tasks, commitsOf(checkout, stretches), tips).map(shortHash) : [];
+    const revert = head ? unrevertedAmong(checkout, tasks, commitsOf(checkout, stretches), tips).map(shortHash) : [];
     const isInBatch = isHeld && duties.some((duty) => duty.task.id !== task.id);
     return {
       task: task.name,

@@ -34,7 +34,7 @@ function historyOf(checkout: Checkout, tips: string[], commits: string[]): { has
  * Those of `commits` that `tips` have and that still stand, newest first. A commit is undone if a revert names it, or if
  * its files are, at the first tip, as they were before the oldest of the commits.
  */
-export function standingAmong(checkout: Checkout, tasks: Tasks, commits: string[], tips: string[]): string[] {
+export function unrevertedAmong(checkout: Checkout, tasks: Tasks, commits: string[], tips: string[]): string[] {
   if (commits.length === 0) return [];
   // Taking out a cancelled task's commit is no work for the task in hand, and must not be undone with it.
   let unwanted: string[] | undefined;

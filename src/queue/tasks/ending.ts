@@ -6,7 +6,7 @@ import { followsTasks } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { isRootWorker } from "../../project/roles.ts";
 import { commitOf } from "../../protocol/fields.ts";
-import { withoutSharing } from "../../protocol/names.ts";
+import { originalName } from "../../protocol/names.ts";
 import { courseOf } from "../../protocol/tasks/course.ts";
 import type { Duty } from "../../protocol/tasks/duties.ts";
 import { ofKind } from "../../protocol/tasks/duties.ts";
@@ -75,15 +75,16 @@ export function planEnding(project: Project, worker: Worker, work: Work, git: Gi
   const abandoned = left.filter((duty) => !ended.includes(duty));
 
   const commitFor = ({ task, item }: Duty): string => finishOf(task)?.commit ?? commitOf(item.handoff) ?? "";
-  const needs = finished.map(commitFor).filter((commit) => commit !== "" && !git?.merged.has(commit));
-  if (needs.length > 0 || (!git && abandoned.length + cancelled.length > 0)) return { needs };
+  const needs = finished.map(commitFor).filter((commit) => commit !== "");
+  if (needs.some((commit) => !git?.merged.has(commit)) || (!git && abandoned.length + cancelled.length > 0))
+    return { needs };
 
   const isMerged = (duty: Duty): boolean => git?.merged.get(commitFor(duty)) ?? true;
   const unmerged = finished.filter((duty) => !isMerged(duty));
   const stint = git?.stint;
   const dropped = { at: instant(Date.now()), role: role.name, work: nameOf(work.path) };
   const drop = ({ task, item }: Duty<Mail>): Task => {
-    const leg = legOf(item.handoff, withoutSharing(item.name, role.name), Date.now(), pipeline);
+    const leg = legOf(item.handoff, originalName(item.name, role.name), Date.now(), pipeline);
     return { ...withUnsent(task, stint), legs: task.legs.length > 0 ? task.legs : [leg], dropped };
   };
   const losses = [...abandoned, ...unmerged];

@@ -5,11 +5,11 @@ import { relative } from "@std/path";
 import type { Context } from "../../project/context.ts";
 import type { Project } from "../../project/project.ts";
 import { header } from "../../protocol/handoff.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import { idInName, isSubmitId, REASON_EXTENSION } from "../../protocol/names.ts";
 import type { Standing } from "../../protocol/tasks/state.ts";
 import { isDoneAndMerged } from "../../protocol/tasks/state.ts";
 import type { Task } from "../../protocol/tasks/task.ts";
-import { flag } from "../../protocol/tasks/task.ts";
 import type { Tasks } from "../../protocol/tasks/tasks.ts";
 import { retirementOf } from "../../protocol/tasks/tasks.ts";
 import { parseInstant } from "../../protocol/time.ts";
@@ -88,7 +88,7 @@ function familiesOf(project: Project, tasks: Tasks, before: number): Family[] {
     },
     { withRemoved: true },
   );
-  // Mail whose copy is missing is that copy's last trace.
+  // An original with no copy stays, or `doctor --fix` could not deliver it again.
   for (const family of families.values())
     family.isKept ||=
       family.files.some(({ place }) => place.state === "sent") && !family.files.some(({ place }) => place.isInbox);
@@ -98,7 +98,7 @@ function familiesOf(project: Project, tasks: Tasks, before: number): Family[] {
 /** What was finished before that time: tasks that are merged or cancelled, and completed mail that has no open task. */
 export async function planPruning(context: Context, before: number): Promise<Pruning> {
   const { tasks, standings } = await readStandings(context);
-  const awaited = new Set(tasks.records.flatMap(({ waits }) => waits?.after ?? []));
+  const awaited = tasks.awaited();
   const isFinished = (standing: Standing): boolean => {
     const { task } = standing;
     const endedAt = parseInstant(task.cancelled?.at ?? tasks.cardOf(task)?.updated) ?? 0;
@@ -154,7 +154,9 @@ export async function prune(context: Context, { tasks: pruned, families }: Pruni
     ...paths.flatMap((path) => (exists(path) ? { path: relative(root, path), text: readFileSync(path, "utf8") } : [])),
     ...pruned.flatMap((task) => {
       const card = known.cardOf(task);
-      return card ? { card, text: readCardText(root, card.name), isCancelled: flag(task.cancelled !== undefined) } : [];
+      return card
+        ? { card, text: readCardText(root, card.name), isCancelled: trueOrAbsent(task.cancelled !== undefined) }
+        : [];
     }),
   ];
   if (entries.length > 0) addToArchive(root, entries);
@@ -177,7 +179,7 @@ export async function prune(context: Context, { tasks: pruned, families }: Pruni
 
 function removeCards(root: string, known: Tasks, pruned: Task[]): void {
   const tasks = readTasks(root);
-  const awaited = new Set(tasks.records.flatMap(({ waits }) => waits?.after ?? []));
+  const awaited = tasks.awaited();
   const going = pruned.filter((task) => tasks.cardOf(task)?.lane === known.cardOf(task)?.lane && !awaited.has(task.id));
   const cards = going.flatMap((task) => tasks.cardOf(task) ?? []);
   const remembered = going.flatMap((task) => (tasks.isRecorded(task) ? retirementOf(task, Date.now()) : []));
@@ -186,8 +188,6 @@ function removeCards(root: string, known: Tasks, pruned: Task[]): void {
     ...recordSteps(remembered),
   ]);
   // A text without its card is harmless, so these need neither the journal nor a sync.
-  for (const { name } of cards) {
-    const path = cardTextPath(root, name);
-    for (const file of path ? [path, rejectMarkerPath(root, name)].filter(exists) : []) discard(file);
-  }
+  const files = cards.flatMap(({ name }) => [cardTextPath(root, name), rejectMarkerPath(root, name)]);
+  for (const path of files) if (path && exists(path)) discard(path);
 }

@@ -23,7 +23,7 @@ import { laneSteps, putting } from "./steps.ts";
 function lastCompleted(project: Project, tasks: Tasks, task: Task, role: Role): Mail | undefined {
   const isLast = (name: string): boolean => isLegOf(task.legs.at(-1), name, role.name);
   const canBeResumed = ({ handoff }: Mail): boolean =>
-    tasks.of(handoff).some(({ id }) => id === task.id) &&
+    tasks.isIn(handoff, task) &&
     (courseOf(handoff, project.pipeline) === "finished" ? finishOf(task) !== undefined : !isNonForwarding(handoff));
   const completedAt = ({ handoff }: Mail): number => parseInstant(header(handoff, "completed_at")) ?? 0;
   const decides = (name: string): boolean => !finishOf(task) || isForTheRoot(role, name);
@@ -38,7 +38,7 @@ export function retryTask(project: Project, tasks: Tasks, task: Task, role: Role
   const mail = lastCompleted(project, tasks, task, role);
   if (!mail) return startTasks(project, [planStart(project, task, role)]).join();
   const stamps: OwnedBy<"retry"> = {
-    dropped_at: header(mail.handoff, "completed_at"),
+    dropped_at: task.dropped?.at ?? header(mail.handoff, "completed_at"),
     retried_at: instant(Date.now()),
   };
   const dropper = findNamed(role.workers, header(mail.handoff, "worker") ?? role.name);

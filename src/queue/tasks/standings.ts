@@ -39,6 +39,10 @@ export function standingsOf(
   });
 }
 
+export async function readStanding(context: Context, tasks: Tasks, task: Task): Promise<Standing | undefined> {
+  return standingsOf(context.project, tasks, [task], await mergedAmong(context, finishingCommits([task])))[0];
+}
+
 const LOOKS = 3;
 
 /** Takes no lock. A file that moves while the folders are listed can be missed, so a task that seems lost is looked for again. */

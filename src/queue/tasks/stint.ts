@@ -5,9 +5,9 @@ import type { Context, WorkerContext } from "../../project/context.ts";
 import { ownCheckout } from "../../project/context.ts";
 import type { Worker } from "../../project/roles.ts";
 import { commitOf, shortHash } from "../../protocol/fields.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import type { Duty } from "../../protocol/tasks/duties.ts";
 import type { Stretch } from "../../protocol/tasks/task.ts";
-import { flag } from "../../protocol/tasks/task.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { lastEndOf, markStart, startOf } from "../../store/mail/marks.ts";
 import type { Work } from "../../store/mail/work.ts";
@@ -85,6 +85,6 @@ export function stintOf(context: WorkerContext, work: Work, items: Mail[], dutie
     commit,
     builtOn,
     by: context.worker.name,
-    isShared: flag(new Set(duties.map(({ task }) => task.id)).size > 1),
+    isShared: trueOrAbsent(new Set(duties.map(({ task }) => task.id)).size > 1),
   };
 }

@@ -14,7 +14,7 @@ import { discard, writeDurably } from "../../system/fs/durable.ts";
 import { readText } from "../../system/fs/read.ts";
 import type { Claimed } from "../work/claim-work.ts";
 import { inboundOf } from "../work/inbound-commits.ts";
-import { commitsOf, standingAmong } from "./commits.ts";
+import { commitsOf, unrevertedAmong } from "./commits.ts";
 
 interface TakenBack {
   /** Its handoffs' ids, among others. */
@@ -38,13 +38,13 @@ export function takenBackNotices(context: WorkerContext, { work, items }: Claime
   const isBack = items.some(({ handoff }) => note.keys.includes(header(handoff, "id") ?? ""));
   const builtOn = [...note.builtOn, ...inboundOf(items).map(({ commit }) => commit)];
   const commits = note.commits ?? commitsOf(checkout, [{ commit: "HEAD", builtOn }]);
-  const standing = standingAmong(checkout, readTasks(context.project.root), commits, ["HEAD"]);
-  if (standing.length === 0 || isBack) {
+  const unreverted = unrevertedAmong(checkout, readTasks(context.project.root), commits, ["HEAD"]);
+  if (unreverted.length === 0 || isBack) {
     discard(path);
     return [];
   }
   if (!note.commits) writeDurably(path, JSON.stringify({ ...note, commits }));
   return [
-    `Your earlier work was taken back, and given to another worker. So that it does not go along with this, first run: git revert --no-edit ${standing.map(shortHash).join(" ")}`,
+    `Your earlier work was taken back, and given to another worker. So that it does not go along with this, first run: git revert --no-edit ${unreverted.map(shortHash).join(" ")}`,
   ];
 }

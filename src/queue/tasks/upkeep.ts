@@ -6,7 +6,7 @@ import type { Project } from "../../project/project.ts";
 import { cardNamed, DONE_LANE } from "../../protocol/cards.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
-import { withoutAttempt, withoutPrefixes, withoutSharing } from "../../protocol/names.ts";
+import { originalName } from "../../protocol/names.ts";
 import { courseOf } from "../../protocol/tasks/course.ts";
 import type { Leg, Task } from "../../protocol/tasks/task.ts";
 import { afterDelivery, finishOf, legOf } from "../../protocol/tasks/task.ts";
@@ -51,10 +51,7 @@ function fromHistory(project: Project, tasks: Tasks, wanted: Task[], all: boolea
           if (isUnmerged) found.set(task.id, task);
           if (!found.has(task.id)) continue;
           const at = parseInstant(header(handoff, "enqueued_at")) ?? 0;
-          legs.push([
-            task,
-            legOf(handoff, withoutSharing(withoutAttempt(withoutPrefixes(name)), owner.name), at, project.pipeline),
-          ]);
+          legs.push([task, legOf(handoff, originalName(name, owner.name), at, project.pipeline)]);
         }
       },
     },
@@ -95,7 +92,7 @@ export interface Upkeep {
 
 /** Only a task that has nobody left to merge it, or that another waits for, is worth asking git about. */
 function watchedFinishes(tasks: Tasks): Task[] {
-  const awaited = new Set(tasks.records.flatMap(({ waits }) => waits?.after ?? []));
+  const awaited = tasks.awaited();
   return tasks.records.filter(
     (task) =>
       !task.cancelled && finishOf(task) && (awaited.has(task.id) || task.dropped || !finishOf(task)?.isForMaster),

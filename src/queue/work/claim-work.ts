@@ -113,7 +113,7 @@ async function receive(context: WorkerContext, claimed: Claimed, base: string | 
   return [...resumeNotice(context, claimed), ...(await receiveCommits(context, uncancelled(items, duties)))];
 }
 
-/** Resumed work had no mark when it was read. If it has one now, a rejection made it since, and that is yet to be shown. */
+/** Resumed work keeps any mark: a rejection made it after the work was read, and the agent has not seen that. */
 export function acknowledge({ work, resumed }: Claimed): void {
   if (!resumed) markSeen(work);
 }

@@ -44,7 +44,7 @@ function latest(items: Mail[], name: "dequeued_at" | "completed_at"): string | u
 }
 
 export function completedTwinOf(mailbox: Mailbox, batch: string): Place | undefined {
-  return innerPlace(mailbox.home.place("inbox/completed"), nameOf(batch));
+  return innerPlace(mailbox.ofRole.place("inbox/completed"), nameOf(batch));
 }
 
 /** Whether `completed/` has the other half of this batch, rather than an earlier batch of the same name. */
@@ -57,7 +57,7 @@ export function isSplitBatch(work: Work): boolean {
 
 /** Stamps, then moves. Work that is only stamped is still current, and resumes. */
 export function planCompletion(work: Work): { steps: Step[]; completion: Completion } {
-  const [completed, workName] = [work.mailbox.home.folder("inbox/completed"), nameOf(work.path)];
+  const [completed, workName] = [work.mailbox.ofRole.folder("inbox/completed"), nameOf(work.path)];
   const set: OwnedBy<"complete"> = { completed_at: instantAfter(latest(itemsOf(work), "dequeued_at"), Date.now()) };
   if (!work.isBatch) {
     const to = freeInboxPath(completed, workName);

@@ -1,18 +1,18 @@
 import type { Project } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
 import { isPool, poolName, sharingName } from "../../project/roles.ts";
-import { allTaskKeysOf, recipientsOf } from "../../protocol/fields.ts";
-import { findNamed } from "../../protocol/formats/roles-tsv.ts";
+import { allTaskKeysOf } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
 import { forwards } from "../../protocol/lineage.ts";
 import { copyName, idInName } from "../../protocol/names.ts";
+import { recipientRolesOf } from "../../protocol/routing.ts";
 import { isStatedReturn } from "../../protocol/tasks/course.ts";
 import { parseInstant, secondStamp } from "../../protocol/time.ts";
 import type { WorkFacts } from "../../protocol/wake.ts";
 import type { Mail, MailFile } from "../../store/mail/mail.ts";
 import { fileIn, mailUnder } from "../../store/mail/mail.ts";
 import { isUnseen, markPath } from "../../store/mail/marks.ts";
-import { gitHandoffsFrom, heldFiles, offersNear } from "../../store/mail/outboxes.ts";
+import { gitHandoffsFrom, undeliveredFiles } from "../../store/mail/outboxes.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { itemsOf } from "../../store/mail/work.ts";
 import { bestEffort } from "../../system/failure.ts";
@@ -21,7 +21,7 @@ import { blockingHolds } from "../approval/guard.ts";
 
 /** The git handoffs that came of this work, and are on their way or have arrived. One that failed or was withdrawn is not. */
 export function onwardMail(project: Project, { role }: Worker, work: Work, items: Mail[]): Mail[] {
-  const files = [...offersNear(project, role), ...heldFiles(project), ...sentSince(project, role, work, items)];
+  const files = [...undeliveredFiles(project, role), ...sentSince(project, role, work, items)];
   return gitHandoffsFrom(project, role, files).filter(
     (mail) => items.some((item) => forwards(mail.handoff, item.handoff)) && !wasWithdrawn(project, mail),
   );
@@ -46,7 +46,7 @@ function sentSince(project: Project, role: Role, work: Work, items: Mail[]): Mai
 }
 
 function wasWithdrawn({ roles }: Project, { name, handoff }: Mail): boolean {
-  const recipients = recipientsOf(handoff).flatMap((typed) => findNamed(roles, typed) ?? []);
+  const recipients = recipientRolesOf(handoff, roles);
   const suffixesOf = (role: Role): (string | undefined)[] => [
     sharingName(role),
     ...role.workers.flatMap((worker) => poolName(worker) ?? []),

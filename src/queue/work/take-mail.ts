@@ -3,7 +3,7 @@
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { isPool, poolName } from "../../project/roles.ts";
-import { isDashboardSender, priorityOf } from "../../protocol/fields.ts";
+import { isDashboardSender, isRedone, priorityOf } from "../../protocol/fields.ts";
 import type { ReceiveMode } from "../../protocol/formats/roles-tsv.ts";
 import { header } from "../../protocol/handoff.ts";
 import type { OwnedBy } from "../../protocol/headers.ts";
@@ -110,7 +110,7 @@ function claimStamps(mail: Mail, { worker, base }: Taking, now: number): OwnedBy
   const { handoff, name } = mail;
   const stamps = { dequeued_at: instantAfter(header(handoff, "enqueued_at"), now), worker: poolName(worker) };
   // Rejected or dropped work is done again on top of its first attempt, whose changes still count.
-  const isAgain = header(handoff, "rejected_at") ?? header(handoff, "retried_at");
+  const isAgain = isRedone(handoff);
   const isOwn = !isPool(worker.role) || keeperOf(worker.role, name) === worker;
   const keepsBase = isAgain && isOwn && header(handoff, "task_base_commit");
   return base === undefined || keepsBase ? stamps : { ...stamps, task_base_commit: base };
@@ -168,9 +168,9 @@ export function workAfterTidying(worker: Worker): Work[] {
   return workInProcess(worker).filter((work) => {
     if (work.files.length > 0) return true;
     removeDurably(work.path);
-    // Strays go along to where the batch went.
+    // Files that are not mail keep the folder from being removed, so it moves to completed/.
     if (exists(work.path))
-      move(work.path, freeInboxPath(work.mailbox.home.folder("inbox/completed"), nameOf(work.path)));
+      move(work.path, freeInboxPath(work.mailbox.ofRole.folder("inbox/completed"), nameOf(work.path)));
     return false;
   });
 }

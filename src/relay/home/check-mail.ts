@@ -2,12 +2,11 @@
 
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
-import { commitOf, isCommitHash, isGitHandoff, parsePriority, recipientsOf, typeOf } from "../../protocol/fields.ts";
-import { findNamed } from "../../protocol/formats/roles-tsv.ts";
+import { commitOf, isCommitHash, isGitHandoff, parsePriority, typeOf } from "../../protocol/fields.ts";
 import type { Handoff } from "../../protocol/handoff.ts";
 import { defectOf, HANDOFF_LIMIT, header, parseHandoff } from "../../protocol/handoff.ts";
 import { appliesTo, HANDOFF_TYPES, RULES, ruleFor } from "../../protocol/headers.ts";
-import { routeOf } from "../../protocol/routing.ts";
+import { recipientRolesOf, routeOf } from "../../protocol/routing.ts";
 import { courseBetween } from "../../protocol/tasks/course.ts";
 import { isOneOf } from "../../text/spelling.ts";
 import { quoted } from "../../text/wording.ts";
@@ -50,7 +49,7 @@ function senderFault({ name, role }: Sender, handoff: Handoff): string | undefin
 function courseFault({ pipeline, roles }: Project, { role }: Sender, handoff: Handoff): string | undefined {
   const stated = header(handoff, "course");
   if (stated === undefined) return undefined;
-  const recipients = recipientsOf(handoff).flatMap((name) => findNamed(roles, name) ?? []);
+  const recipients = recipientRolesOf(handoff, roles);
   const isTrue =
     stated === "return"
       ? role === pipeline.last || courseBetween(pipeline, role, recipients) === "return"

@@ -2,7 +2,7 @@
 
 import { HOME } from "../../project/placement.ts";
 import type { Role, Worker } from "../../project/roles.ts";
-import { flag } from "../../protocol/tasks/task.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import { instant } from "../../protocol/time.ts";
 import type { AgentRecord, PeerRecord } from "../../store/daemon-state.ts";
 import type { Link } from "../../store/links.ts";
@@ -152,7 +152,7 @@ export class Guest {
     const obstacle = isLost || own?.isAway ? ({ code: "no-session", text } as const) : undefined;
     const isSure = this.exchange.link.pending.length + this.side.refused.size === 0;
     const since = before?.state === state ? before.since : instant(Date.now());
-    return { state, since, obstacle, wantsWork: flag(isSure && own?.wantsWork === true) };
+    return { state, since, obstacle, wantsWork: trueOrAbsent(isSure && own?.wantsWork === true) };
   }
 
   record(): PeerRecord {

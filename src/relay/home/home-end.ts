@@ -53,8 +53,7 @@ export class HomeEnd implements RelayEnd {
   async turn(): Promise<void> {
     await this.keepHub(this.plan());
     const queues = new Map<Role, string[]>();
-    const waiting = (role: Role): string[] =>
-      queues.get(role) ?? (queues.set(role, waitingNames(role)).get(role) as string[]);
+    const waiting = (role: Role): string[] => queues.getOrInsertComputed(role, waitingNames);
     const { records } = this.surroundings.watch;
     const errors: unknown[] = [];
     for (const guest of this.guests.values()) {

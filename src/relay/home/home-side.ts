@@ -4,7 +4,7 @@ import { machineOf } from "../../project/placement.ts";
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { roleOf } from "../../protocol/formats/roles-tsv.ts";
-import { returnToNew } from "../../queue/admin/release.ts";
+import { requeue } from "../../queue/admin/release.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import type { Link } from "../../store/links.ts";
 import { endClaim, spool, workOfClaim } from "../../store/links.ts";
@@ -94,7 +94,7 @@ export class HomeSide implements Side<FromHome, FromMachine> {
     const work = workOfClaim(worker, claim);
     if (!claim || !worker || !work) return [];
     endClaim(link, claim, true);
-    for (const path of returnToNew(this.project, worker, [work])) this.refused.set(nameOf(path), reason);
+    for (const path of requeue(this.project, worker, [work])) this.refused.set(nameOf(path), reason);
     return [];
   }
 }

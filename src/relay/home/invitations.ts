@@ -1,6 +1,5 @@
 // `hub invite` and `hub revoke`.
 
-import { handBack } from "../../install/change-roles.ts";
 import { down } from "../../launch/down.ts";
 import { workerNamed } from "../../project/acting-worker.ts";
 import type { Context } from "../../project/context.ts";
@@ -11,6 +10,7 @@ import { HOME, placementText } from "../../project/placement.ts";
 import type { Project } from "../../project/project.ts";
 import { whyStaysHome } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
+import { handBack } from "../../queue/admin/hand-back.ts";
 import { takeAllOrNone } from "../../store/journal/journal.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import { linkPath, linkStep, newLink } from "../../store/links.ts";

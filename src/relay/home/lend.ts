@@ -31,7 +31,7 @@ export const claimOf = ({ claims }: Link, worker: string): Claim | undefined =>
 const tasksFor = ({ root }: Project, items: Mail[]): Tasks | undefined =>
   items.some(hasTask) ? readTasks(root) : undefined;
 
-/** That only a part of its tasks is cancelled matters only while the work is in hand. After that, whoever gets it is told. */
+/** Marks the news that only some of the work's tasks are cancelled. Completed work is not sent again for that. */
 const PART = "part";
 
 function newsOf(items: Mail[], tasks: Tasks | undefined): string[] {
@@ -97,10 +97,7 @@ function send(project: Project, link: Link<FromHome>, worker: Worker, work: Work
   if (items.length === 0) throw new Error(`${work.path} cannot be read. Run: swarmforge doctor --fix`);
   const edition = !former || needsNewEdition(project, former, work) ? nextSeq(link) : former.edition;
   const item = { ...workItem(project, worker, work, items), claim: former?.number ?? edition, edition };
-  const keys = keysOf(
-    items.map(({ handoff }) => handoff),
-    [...item.records, ...item.cards.map(({ card }) => card)],
-  );
+  const keys = keysOf(items, item);
   const claim = { worker: worker.name, number: item.claim, edition, work: nameOf(work.path), news: item.news };
   link.claims = [
     ...link.claims.filter((other) => other !== former),

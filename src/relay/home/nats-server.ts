@@ -107,7 +107,8 @@ export class NatsServer {
   async reload(keys: Map<string, string>): Promise<void> {
     const before = this.said.reloaded;
     this.configure(keys);
-    this.child.kill("SIGHUP");
+    // Deno's `child.kill` closes the child's input, which would end the server.
+    process.kill(this.child.pid as number, "SIGHUP");
     await this.until(() => this.said.reloaded > before, "did not take its new keys");
   }
 

@@ -1,6 +1,5 @@
 // What a lent worker has sent and completed enters the ordinary path here. All of it runs with the queue locked.
 
-import { handBack } from "../../install/change-roles.ts";
 import type { Project } from "../../project/project.ts";
 import type { Worker } from "../../project/roles.ts";
 import { poolName } from "../../project/roles.ts";
@@ -8,11 +7,12 @@ import { commitOf, followedIdsOf, priorityOf, recipientsOf, taskKeyOf } from "..
 import type { Handoff } from "../../protocol/handoff.ts";
 import { composeHandoff, header, parseHandoff, renderHandoff } from "../../protocol/handoff.ts";
 import type { HeaderValues } from "../../protocol/headers.ts";
-import { nameFromHeaders, REASON_EXTENSION, submitId } from "../../protocol/names.ts";
+import { nameFromHeaders, submitId } from "../../protocol/names.ts";
 import { courseOf, isOnlyToMerge } from "../../protocol/tasks/course.ts";
 import type { Stretch } from "../../protocol/tasks/task.ts";
 import { stretchOf, withUnsent } from "../../protocol/tasks/task.ts";
 import { instant } from "../../protocol/time.ts";
+import { handBack } from "../../queue/admin/hand-back.ts";
 import { needsApproval } from "../../queue/approval/rule.ts";
 import { liveDuplicates } from "../../queue/send/duplicates.ts";
 import { numbered } from "../../queue/send/outgoing.ts";
@@ -22,11 +22,11 @@ import { planCompletion, planPartialCompletion } from "../../queue/work/complete
 import type { Step } from "../../store/journal/steps.ts";
 import type { Link } from "../../store/links.ts";
 import { endClaim, workOfClaim } from "../../store/links.ts";
-import { freeArchivePath } from "../../store/mail/free-paths.ts";
 import type { Mail } from "../../store/mail/mail.ts";
 import { pathsOf } from "../../store/mail/mail.ts";
 import { markPath } from "../../store/mail/marks.ts";
 import type { Numbering } from "../../store/mail/sequence.ts";
+import { withReason } from "../../store/mail/set-aside.ts";
 import type { Work } from "../../store/mail/work.ts";
 import { itemsOf } from "../../store/mail/work.ts";
 import { readTasks } from "../../store/tasks.ts";
@@ -95,11 +95,11 @@ function lateCommitSteps({ root }: Project, work: Work, stretch: Stretch | undef
 function reissued(
   { pipeline }: Project,
   worker: Worker,
-  held: Mail[],
+  current: Mail[],
   handoff: Handoff,
   { sequence, at }: Numbering,
 ): { name: string; text: string } {
-  const heldIds = held.map((item) => header(item.handoff, "id"));
+  const currentIds = current.map((item) => header(item.handoff, "id"));
   const values: HeaderValues = {
     ...Object.fromEntries(handoff.headers.map(({ name, value }) => [name, value])),
     id: submitId(at, sequence, worker.role.name),
@@ -110,7 +110,7 @@ function reissued(
     ...(courseOf(handoff, pipeline) === "finished" ? { course: "finished" } : {}),
     follows:
       followedIdsOf(handoff)
-        .filter((id) => heldIds.includes(id))
+        .filter((id) => currentIds.includes(id))
         .join(",") || undefined,
   };
   const text = composeHandoff(values, handoff.body);
@@ -118,10 +118,16 @@ function reissued(
 }
 
 /** A worker may move the tasks that it holds, one that it has just dropped, and one that nobody knows of yet. */
-function taskFault(project: Project, link: Link, worker: Worker, held: Mail[], handoff: Handoff): string | undefined {
+function taskFault(
+  project: Project,
+  link: Link,
+  worker: Worker,
+  current: Mail[],
+  handoff: Handoff,
+): string | undefined {
   if (taskKeyOf(handoff) === undefined && !header(handoff, "carries")) return undefined;
   const tasks = readTasks(project.root);
-  const toHandOn = held.filter((item) => !isOnlyToMerge(item.handoff, project.pipeline));
+  const toHandOn = current.filter((item) => !isOnlyToMerge(item.handoff, project.pipeline));
   const own = new Set(toHandOn.flatMap((item) => tasks.of(item.handoff)).map(({ id }) => id));
   const had = link.former.flatMap((claim) => (claim.worker === worker.name && !claim.isTakenBack ? claim.keys : []));
   const other = tasks.of(handoff).find((task) => {
@@ -132,13 +138,11 @@ function taskFault(project: Project, link: Link, worker: Worker, held: Mail[], h
 }
 
 function settingAside({ name, role }: Sender, handoff: Handoff): Step[] {
-  const path = freeArchivePath(role.mailbox.folder("set_aside"), nameFromHeaders(handoff), REASON_EXTENSION.length);
   const commit = commitOf(handoff);
   const kept = commit ? ` Its commit, ${commit}, is kept under ${KEPT_REFS}/.` : "";
-  return [
-    { do: "write", path: path + REASON_EXTENSION, text: `${name} sent it for work that had been taken back.${kept}\n` },
-    { do: "write", path, text: renderHandoff(handoff) },
-  ];
+  const reason = `${name} sent it for work that had been taken back.${kept}`;
+  const { path, explaining } = withReason(role.mailbox.folder("set_aside"), nameFromHeaders(handoff), reason);
+  return [explaining, { do: "write", path, text: renderHandoff(handoff) }];
 }
 
 /** Work that the machine has completed without knowing that it was rejected or cancelled stays, and is sent again. */

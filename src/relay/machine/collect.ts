@@ -5,34 +5,27 @@ import type { Worker } from "../../project/roles.ts";
 import { workerThatSent } from "../../project/roles.ts";
 import { allTaskKeysOf, commitOf, followedIdsOf } from "../../protocol/fields.ts";
 import { header, renderHandoff } from "../../protocol/handoff.ts";
-import { parseSubmitId, REASON_EXTENSION } from "../../protocol/names.ts";
+import { parseSubmitId } from "../../protocol/names.ts";
 import { senderOf } from "../../protocol/routing.ts";
 import type { Step } from "../../store/journal/steps.ts";
 import type { Claim, Link } from "../../store/links.ts";
 import { endClaim, spool, workOfClaim } from "../../store/links.ts";
-import { freeArchivePath } from "../../store/mail/free-paths.ts";
-import type { Mail, MailFile } from "../../store/mail/mail.ts";
+import { freeOriginalPath } from "../../store/mail/free-paths.ts";
+import type { Mail } from "../../store/mail/mail.ts";
 import { readMail } from "../../store/mail/mail.ts";
 import { scanOutboxes } from "../../store/mail/outboxes.ts";
+import { failing } from "../../store/mail/set-aside.ts";
 import { hasVoucher, voucherPath } from "../../store/mail/vouchers.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { bestEffort } from "../../system/failure.ts";
 import { exists, MIB } from "../../system/fs/read.ts";
 import type { Stillness } from "../../system/fs/stillness.ts";
-import { compareText, oneLine } from "../../text/wording.ts";
+import { compareText } from "../../text/wording.ts";
 import type { FromMachine } from "../wire.ts";
 import { ENVELOPE_LIMIT, fileName } from "../wire.ts";
 
 /** The link is written whole at each change, so the rest of a backlog waits in the outbox. */
 const hasRoom = ({ pending }: Link): boolean => pending.length < 32 && JSON.stringify(pending).length < MIB;
-
-export function failing({ path, name, place }: MailFile, reason: string): Step[] {
-  const to = freeArchivePath(place.mailbox.folder("failed"), name, REASON_EXTENSION.length);
-  return [
-    { do: "write", path: to + REASON_EXTENSION, text: `${oneLine(reason)}\n` },
-    { do: "move", path, to },
-  ];
-}
 
 /** The claim's files that are still in process. A folder that cannot be read says nothing, and holds up no other worker. */
 function filesLeft({ workers }: Project, claim: Claim): string[] {
@@ -105,7 +98,7 @@ function send(link: Link<FromMachine>, worker: Worker, files: Mail[]): Step[] {
     return files.flatMap((file) => failing(file, "with its reverse copies it is too large to send home"));
   spool(link, { kind: "mail", worker: worker.name, claim: claimFor(link, worker, files[0] as Mail), files: texts });
   return files.flatMap(({ path, name, place }): Step[] => [
-    { do: "move", path, to: freeArchivePath(worker.role.mailbox.folder("sent"), name) },
+    { do: "move", path, to: freeOriginalPath(worker.role.mailbox.folder("sent"), name) },
     { do: "remove", path: voucherPath(place.mailbox, name) },
   ]);
 }

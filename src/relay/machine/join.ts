@@ -1,9 +1,10 @@
 // `join`: makes a folder into a machine of the project whose hub the token names. It is safe to run again.
 
 import { rmSync } from "node:fs";
+import { excludeState } from "../../install/git-exclude.ts";
 import { init } from "../../install/init.ts";
-import { excludeState } from "../../install/settings.ts";
 import { stopDaemon } from "../../launch/daemon/stop-daemon.ts";
+import { hasRoles } from "../../project/discovery.ts";
 import { statePath } from "../../project/layout.ts";
 import type { Start } from "../../project/placement.ts";
 import { HOME, readPlacement } from "../../project/placement.ts";
@@ -60,7 +61,7 @@ function refuseUnfit({ folder, env }: Checkout, token: Token): void {
     );
   refuseShallow({ folder, env });
   const former = readPlacement(folder).joined && bestEffort(() => parseToken(readText(tokenPath(folder)) ?? ""));
-  if (exists(statePath(folder, "roles")) && !readPlacement(folder).joined)
+  if (hasRoles(folder) && !readPlacement(folder).joined)
     throw refusal("unfit-folder", `${folder} is a project's home. Name a new folder, or another clone.`);
   if (former && former.certificate !== token.certificate)
     throw refusal(
@@ -115,7 +116,7 @@ async function beginLink(checkout: Checkout, token: Token, notices: string[]): P
     .filter(Boolean);
   const link = newLink(invite, [...new Set(tips)]) as Link<FromMachine>;
   const replacing = (): void => {
-    const project = former && exists(statePath(root, "roles")) ? loadWritableProject(root, env) : undefined;
+    const project = former && hasRoles(root) ? loadWritableProject(root, env) : undefined;
     const unsent = former?.pending.flatMap(({ item }) => (item.kind === "mail" ? item : [])) ?? [];
     const reason =
       "it had no receipt when this machine's invitation ended, but may have arrived. Look at home before you retry it";

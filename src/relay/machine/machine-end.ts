@@ -15,7 +15,7 @@ import { unfinishedEntries } from "../../store/journal/journal.ts";
 import { MACHINE_PATIENCE_MS, readLink } from "../../store/links.ts";
 import { isAttending } from "../../store/locks.ts";
 import { handleOf } from "../../store/mail/lookup.ts";
-import { failedFiles, reasonFor } from "../../store/mail/set-aside.ts";
+import { failedFiles, failureRemedy, reasonFor } from "../../store/mail/set-aside.ts";
 import { currentWork } from "../../store/mail/work.ts";
 import { isMailboxLost } from "../../store/shield.ts";
 import { uptime } from "../../system/clock.ts";
@@ -150,7 +150,7 @@ export class MachineEnd implements RelayEnd {
     );
     const failed = failedFiles(project).map((file) => ({
       message: `${file.name} has failed: ${reasonFor(file)}`,
-      fix: `Put the cause right, then: swarmforge retry ${handleOf(file)}\nOr: swarmforge withdraw ${handleOf(file)}`,
+      fix: failureRemedy(handleOf(file)),
     }));
     const delays = [...Object.entries(report.delays), ...state.unreadable].map(([subject, reason]) => ({
       message: `The daemon keeps failing on ${subject}: ${reason}`,

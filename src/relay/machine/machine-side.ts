@@ -8,12 +8,13 @@ import type { Step } from "../../store/journal/steps.ts";
 import type { Link } from "../../store/links.ts";
 import { spool } from "../../store/links.ts";
 import { fileIn } from "../../store/mail/mail.ts";
+import { failing } from "../../store/mail/set-aside.ts";
 import { exists } from "../../system/fs/read.ts";
 import type { Surroundings } from "../end.ts";
 import type { Arrived, Side } from "../exchange.ts";
 import type { FromHome, FromMachine, ItemOf } from "../wire.ts";
 import { BUNDLE_LIMIT_MIB, fromHome } from "../wire.ts";
-import { collect, failing } from "./collect.ts";
+import { collect } from "./collect.ts";
 import { takeSetup } from "./take-setup.ts";
 import { dropWork, takeWork } from "./take-work.ts";
 

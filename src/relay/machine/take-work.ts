@@ -38,12 +38,9 @@ export function takeWork(project: Project, link: Link, worker: Worker, item: Wor
   const name = item.batch ?? files[0]?.name ?? "";
   const known = link.claims.find(({ number }) => number === item.claim);
   const work = workOfClaim(worker, known);
-  // It only adds to an edition that has been completed here.
+  // This only updates work that has been completed here, and writing it would have that done twice.
   if (!work && item.edition !== link.received.seq) return [];
-  const keys = keysOf(
-    files.map(({ handoff }) => handoff),
-    [...item.records, ...item.cards.map(({ card }) => card)],
-  );
+  const keys = keysOf(files, item);
   const claim: Claim = {
     ...{ worker: worker.name, number: item.claim, edition: item.edition, work: name },
     ...{
@@ -89,10 +86,10 @@ function taskSteps({ root }: Project, link: Link, { records, cards }: WorkItem):
   if (records.length + cards.length === 0) return [];
   const tasks = readTasks(root);
   const arriving = [...records, ...cards.map(({ card }) => card)];
-  const [held, lately] = [link.claims, link.former].map((claims) => new Set(claims.flatMap(({ keys }) => keys)));
+  const [current, lately] = [link.claims, link.former].map((claims) => new Set(claims.flatMap(({ keys }) => keys)));
   const stays = ({ id, name }: { id: string; name: string }): boolean =>
     !arriving.some((other) => other.id !== id && other.name.toLowerCase() === name.toLowerCase()) &&
-    Boolean(held?.has(id) || (lately?.has(id) && tasks.find(id)?.dropped));
+    Boolean(current?.has(id) || (lately?.has(id) && tasks.find(id)?.dropped));
   const isReplaced = ({ id }: { id: string }): boolean => arriving.some((other) => other.id === id);
   const forgotten = tasks.records.filter((task) => !stays(task) || isReplaced(task));
   const gone = tasks.cards?.filter((card) => !stays(card)) ?? [];

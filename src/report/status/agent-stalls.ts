@@ -3,7 +3,7 @@
 import { statePath } from "../../project/layout.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
 import { isPool } from "../../project/roles.ts";
-import { flag } from "../../protocol/tasks/task.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import type { Obstacle } from "../../protocol/wake.ts";
 import { CLAIM_GRACE_MS, isAbsence } from "../../protocol/wake.ts";
 import { stateAgeMs } from "../../store/daemon-state.ts";
@@ -144,7 +144,7 @@ function putOffWake({ report }: LiveState, own: WorkerState): OwnStall | undefin
     message,
     fix,
     idle: isUnneeded(own),
-    passing: flag(obstacle.code === "typing"),
+    passing: trueOrAbsent(obstacle.code === "typing"),
     ...(isAsking ? { last_lines: own.lastLines } : {}),
   };
 }

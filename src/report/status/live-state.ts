@@ -7,20 +7,17 @@ import type { Project } from "../../project/project.ts";
 import { wakeSettingsOf } from "../../project/project.ts";
 import type { Role, Worker } from "../../project/roles.ts";
 import { isPool, isRootWorker } from "../../project/roles.ts";
+import { PUT_BACK_STAMPS } from "../../protocol/fields.ts";
 import { header } from "../../protocol/handoff.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import type { Obstacle, WorkFacts } from "../../protocol/wake.ts";
 import { NO_SOCKET } from "../../protocol/wake.ts";
 import { coveredWorkers } from "../../queue/pool/away.ts";
 import { hasForwarded, workFacts } from "../../queue/work/progress.ts";
-import type { AgentRecord } from "../../store/daemon-state.ts";
-import {
-  type DaemonInfo,
-  type DaemonReport,
-  daemonInfo,
-  readDaemonReport,
-  STALE_HEARTBEAT_MS,
-} from "../../store/daemon-state.ts";
+import type { DaemonInfo } from "../../store/daemon-info.ts";
+import { daemonInfo, STALE_HEARTBEAT_MS } from "../../store/daemon-info.ts";
+import type { AgentRecord, DaemonReport } from "../../store/daemon-state.ts";
+import { readDaemonReport } from "../../store/daemon-state.ts";
 import type { LaunchRecord } from "../../store/desk.ts";
 import { Desk } from "../../store/desk.ts";
 import { isAttending } from "../../store/locks.ts";
@@ -94,9 +91,7 @@ function oldestWaiting(role: Role, names: string[]): WorkerState["oldest"] {
     names.reduce((a, b) => (b.slice(3) < a.slice(3) ? b : a)),
   );
   const [{ path }, [mail]] = [file, readSoundMail([file])];
-  const putBackAt = (["released_at", "rejected_at"] as const).map(
-    (name) => parseInstant(mail && header(mail.handoff, name)) ?? 0,
-  );
+  const putBackAt = PUT_BACK_STAMPS.map((name) => parseInstant(mail && header(mail.handoff, name)) ?? 0);
   const since = timeOf(mail, "enqueued_at") ?? bestEffort(() => statOf(path)?.mtimeMs);
   return { path, since: since && Math.max(since, ...putBackAt) };
 }

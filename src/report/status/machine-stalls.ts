@@ -3,7 +3,7 @@
 import { statePath } from "../../project/layout.ts";
 import { HOME } from "../../project/placement.ts";
 import { findNamed } from "../../protocol/formats/roles-tsv.ts";
-import { flag } from "../../protocol/tasks/task.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import { MACHINE_PATIENCE_MS } from "../../store/links.ts";
 import { exists } from "../../system/fs/read.ts";
 import { duration } from "../../text/duration.ts";
@@ -55,7 +55,7 @@ function linkStall({ now, workers, daemon }: LiveState, machine: MachineState): 
       path,
       message: trouble.message,
       fix: trouble.fix,
-      passing: flag(trouble.isPassing === true),
+      passing: trueOrAbsent(trouble.isPassing === true),
     };
   if (!hasJoined) {
     const fix = `On ${name}, give its token to: swarmforge join DIR\nOr: swarmforge hub revoke ${name}`;
@@ -82,6 +82,7 @@ function toldBy({ project, workers }: LiveState, { name, path, stalls }: Machine
     return {
       code: code as StallCode,
       ...(worker && whose(worker)),
+      machine: name,
       path: worker?.mailbox.top ?? path,
       message: `On ${name}: ${oneLine(message)}`,
       fix: `On ${name}: ${inert(fix)}`,

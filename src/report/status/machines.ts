@@ -2,7 +2,8 @@
 
 import { HOME } from "../../project/placement.ts";
 import type { Project } from "../../project/project.ts";
-import type { DaemonInfo, DaemonReport, PeerRecord } from "../../store/daemon-state.ts";
+import type { DaemonInfo } from "../../store/daemon-info.ts";
+import type { DaemonReport, PeerRecord } from "../../store/daemon-state.ts";
 import { INVITE_AGAIN, linkPath, readLink } from "../../store/links.ts";
 import { errorMessage } from "../../system/failure.ts";
 

@@ -15,6 +15,7 @@ export type StallCode =
   | "wake-put-off"
   | "claim-stuck"
   | "work-stalled"
+  | "several-in-process"
   | "mail-unclaimed"
   | "held-for-approval"
   | "merge-conflict"
@@ -33,6 +34,8 @@ export interface Stall {
   role?: string;
   /** Which one, in a pool. */
   worker?: string;
+  /** The other machine that has reported it. */
+  machine?: string;
   path: string;
   message: string;
   fix: string;

@@ -2,15 +2,16 @@
 
 import { statePath } from "../../project/layout.ts";
 import { header } from "../../protocol/handoff.ts";
-import { flag } from "../../protocol/tasks/task.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import { parseInstant } from "../../protocol/time.ts";
 import { withoutCompanions } from "../../queue/approval/holds.ts";
 import { excessReturnOf } from "../../queue/approval/rule.ts";
-import { STALE_HEARTBEAT_MS } from "../../store/daemon-state.ts";
+import { STALE_HEARTBEAT_MS } from "../../store/daemon-info.ts";
 import { lockPath } from "../../store/locks.ts";
 import { handleOf } from "../../store/mail/lookup.ts";
 import { pathsOf } from "../../store/mail/mail.ts";
 import { markPath } from "../../store/mail/marks.ts";
+import { describeAmbiguity } from "../../store/mail/work.ts";
 import { isMailboxLost } from "../../store/shield.ts";
 import { readTasks } from "../../store/tasks.ts";
 import { bestEffort } from "../../system/failure.ts";
@@ -36,6 +37,7 @@ function isRecent(path: string, now: number, withinMs: number): boolean {
 export function findStalls(state: LiveState): Stall[] {
   const unclaimed = unclaimedStalls(state);
   return [
+    ...state.workers.flatMap(jamStalls),
     ...lossStalls(state),
     ...daemonStalls(state),
     ...serverStalls(state),
@@ -63,6 +65,13 @@ function unclaimedStalls(state: LiveState): Map<WorkerState, Stall> {
     if (chosen) stalls.set(chosen.own, chosen.stall);
   }
   return stalls;
+}
+
+function jamStalls({ worker, work }: WorkerState): Stall[] {
+  if (work.length <= 1) return [];
+  const [path, fix] = [worker.mailbox.folder("inbox/in_process"), "swarmforge doctor --fix"];
+  const message = `${worker.name} cannot claim or complete: ${describeAmbiguity(work)} It holds ${plural(work.length, "item")}.`;
+  return [{ code: "several-in-process", ...whose(worker), path, message, fix }];
 }
 
 function lossStalls({ project }: LiveState): Stall[] {
@@ -168,14 +177,13 @@ function workStall({ now }: LiveState, own: WorkerState): Stall | undefined {
     agent,
   } = own;
   const isPassing = (since: string, withinMs: number): true | undefined =>
-    flag(agent?.state === "busy" || isRecent(since, now, withinMs));
+    trueOrAbsent(agent?.state === "busy" || isRecent(since, now, withinMs));
   if (attending) return undefined;
   const path = work?.path ?? worktree;
   if (midMerge) {
     const fix = `Resolve it in ${shellWord(worktree)}, commit, then: swarmforge claim --role ${role}`;
     return {
       code: "merge-conflict",
-      role,
       path,
       message: `${role} has a merge conflict in its worktree.`,
       fix,
@@ -186,13 +194,12 @@ function workStall({ now }: LiveState, own: WorkerState): Stall | undefined {
   if (work && facts.unseen) {
     const message = `${role} holds work that it has not been shown: it was sent back or cancelled, or its claim did not finish.`;
     const passing = isPassing(markPath(work, "unseen"), NEXT_STEP_MS);
-    return { code: "work-unseen", role, path, message, fix: "Have the agent run: swarmforge claim", passing };
+    return { code: "work-unseen", path, message, fix: "Have the agent run: swarmforge claim", passing };
   }
   if (!work || !facts.forwarded) return undefined;
   const message = `${role} has forwarded its work but not completed it${waiting > 0 ? `, and ${plural(waiting, "handoff")} cannot start` : ""}.`;
   return {
     code: "forwarded-not-completed",
-    role,
     path,
     message,
     fix: `swarmforge complete --role ${role}`,
@@ -244,5 +251,5 @@ function unclaimedStall({ now, daemon, report }: LiveState, state: WorkerState):
   const isMoving = facts.hasWork
     ? now - (current?.since ?? 0) < OLD_MAIL_MS
     : exists(mailbox.folder("inbox/marks")) && isRecent(mailbox.folder("inbox/in_process"), now, NEXT_STEP_MS);
-  return { code: "mail-unclaimed", role, path: oldest.path, message, fix, passing: flag(isMoving && !isIgnored) };
+  return { code: "mail-unclaimed", path: oldest.path, message, fix, passing: trueOrAbsent(isMoving && !isIgnored) };
 }

@@ -11,16 +11,16 @@ import { isDoneAndMerged } from "../../protocol/tasks/state.ts";
 import { instant } from "../../protocol/time.ts";
 import type { AgentState } from "../../protocol/wake.ts";
 import { lastingFaultOf } from "../../queue/admin/retry.ts";
-import type { DaemonInfo, WakeRecord } from "../../store/daemon-state.ts";
+import type { DaemonInfo } from "../../store/daemon-info.ts";
+import type { WakeRecord } from "../../store/daemon-state.ts";
 import type { MailFile } from "../../store/mail/mail.ts";
 import { readSoundMail } from "../../store/mail/mail.ts";
 import { failedFiles, reasonFor } from "../../store/mail/set-aside.ts";
-import { describeAmbiguity } from "../../store/mail/work.ts";
 import { compareText } from "../../text/wording.ts";
 import { type LiveState, readLiveState, type WorkerState } from "./live-state.ts";
 import type { MachineState } from "./machines.ts";
 import type { Stall } from "./stall.ts";
-import { needsPerson, whose } from "./stall.ts";
+import { needsPerson } from "./stall.ts";
 import { findStalls } from "./stalls.ts";
 import { readTaskReport } from "./task-state.ts";
 
@@ -95,7 +95,7 @@ export interface Status {
   tasks: TaskStatus[];
   held: MailSummary[];
   failed: (MailSummary & { reason: string; needs_edit: boolean })[];
-  stalls: (Omit<Stall, "code"> & { code: string })[];
+  stalls: Stall[];
 }
 
 function summaryOf({ path, name, handoff }: MailFile & { handoff?: Handoff }): MailSummary {
@@ -107,27 +107,42 @@ function summaryOf({ path, name, handoff }: MailFile & { handoff?: Handoff }): M
 
 const timeText = (at: number | undefined): string | undefined => (at === undefined ? undefined : instant(at));
 
-function activityOf({ report }: LiveState, own: WorkerState[], stalls: Status["stalls"]): Activity {
-  const current = own.find((state) => state.current)?.current;
-  const isOwn = ({ role, worker }: Status["stalls"][number]): boolean =>
+interface Findings {
+  stalls: Stall[];
+  /** The tasks that are in some worker's hands. */
+  working: Standing[];
+}
+
+function currentOf({ worker, current }: WorkerState, working: Standing[]): Activity["current"] {
+  if (!current) return undefined;
+  const summary = summaryOf(current.mail);
+  // A batch's first handoff may name a task that has since been returned.
+  const names = working.flatMap((own) => ((own.worker ?? own.role) === worker.name ? own.task.name : []));
+  const subject = names.includes(summary.subject ?? "") ? summary.subject : (names[0] ?? summary.subject);
+  return { ...summary, subject, since: timeText(current.since) };
+}
+
+function activityOf({ report }: LiveState, own: WorkerState[], { stalls, working }: Findings): Activity {
+  const holder = own.find((state) => state.current);
+  const isOwn = ({ role, worker }: Stall): boolean =>
     own.some((state) => state.worker.role.name === role && (worker ?? state.worker.name) === state.worker.name);
   return {
     in_process: own.flatMap(({ work }) => work).reduce((sum, { files }) => sum + files.length, 0),
-    current: current && { ...summaryOf(current.mail), since: timeText(current.since) },
+    current: holder && currentOf(holder, working),
     in_claim: own.some(({ attending }) => attending),
     last_wake: own.flatMap(({ worker }) => report.wakes[worker.name] ?? []).sort((a, b) => compareText(b.at, a.at))[0],
     blocked_by: stalls.find(isOwn)?.code,
   };
 }
 
-function roleStatus(live: LiveState, role: Role, own: WorkerState[], stalls: Status["stalls"]): RoleStatus {
+function roleStatus(live: LiveState, role: Role, own: WorkerState[], findings: Findings): RoleStatus {
   const since = Math.min(...own.flatMap(({ oldest }) => oldest?.since ?? []));
   return {
     role: role.name,
     mode: role.mode,
     new: live.queues.get(role)?.length ?? 0,
     oldest_waiting_since: timeText(Number.isFinite(since) ? since : undefined),
-    ...activityOf(live, own, stalls),
+    ...activityOf(live, own, findings),
     workers: own.map((state) => {
       const { name, worktree, session, machine } = state.worker;
       return {
@@ -136,7 +151,7 @@ function roleStatus(live: LiveState, role: Role, own: WorkerState[], stalls: Sta
         session,
         state: state.agent?.state ?? "unknown",
         machine,
-        ...(isPool(role) && activityOf(live, [state], stalls)),
+        ...(isPool(role) && activityOf(live, [state], findings)),
       };
     }),
   };
@@ -194,24 +209,18 @@ export async function readStatus(context: Context, only?: string): Promise<Statu
 async function wholeStatus(context: Context): Promise<Status> {
   const { project } = context;
   const state = await readLiveState(context);
-  const jams = state.workers
-    .filter(({ work }) => work.length > 1)
-    .map(({ worker, work }) => ({
-      code: "several-in-process",
-      ...whose(worker),
-      path: worker.mailbox.folder("inbox/in_process"),
-      message: `${worker.name} cannot claim or complete: ${describeAmbiguity(work)}`,
-      fix: "swarmforge doctor --fix",
-    }));
-  const blind = [...state.unreadable].map(([path, reason]) => ({
-    code: "unreadable",
-    role: state.workers.find(({ worker }) => path.startsWith(`${worker.mailbox.top}/`))?.worker.role.name,
-    path,
-    message: `Mail cannot be counted or moved: ${reason}`,
-    fix: "swarmforge doctor",
-  }));
-  const ofMail = [...blind, ...jams, ...findStalls(state)];
+  const blind = [...state.unreadable].map(
+    ([path, reason]): Stall => ({
+      code: "unreadable",
+      role: state.workers.find(({ worker }) => path.startsWith(`${worker.mailbox.top}/`))?.worker.role.name,
+      path,
+      message: `Mail cannot be counted or moved: ${reason}`,
+      fix: "swarmforge doctor",
+    }),
+  );
+  const ofMail = [...blind, ...findStalls(state)];
   const report = await readTaskReport(context, state, true);
+  const working = report.standings.filter((standing) => standing.state === "working");
   return {
     root: project.root,
     at: instant(state.now),
@@ -222,7 +231,7 @@ async function wholeStatus(context: Context): Promise<Status> {
     machines: state.machines.length > 0 ? state.machines.map(machineSummary) : undefined,
     outbox: state.queued.length,
     roles: [...Map.groupBy(state.workers, ({ worker }) => worker.role)].map(([role, own]) =>
-      roleStatus(state, role, own, ofMail),
+      roleStatus(state, role, own, { stalls: ofMail, working }),
     ),
     tasks: taskStatuses(report.standings),
     held: state.held.map(summaryOf),

@@ -82,14 +82,14 @@ async function rideAlongs(context: Context, tasks: Tasks, standings: Standing[])
     context,
     suspects.flatMap(({ stretches }) => stretches.map(({ commit }) => commit)),
   );
-  const { commitsOf, standingAmong } = await import("../../queue/tasks/commits.ts");
+  const { commitsOf, unrevertedAmong } = await import("../../queue/tasks/commits.ts");
   const checkout = rootCheckout(context);
   return suspects.flatMap(({ task, stretches }) => {
     const onRoot = commitsOf(
       checkout,
       stretches.filter(({ commit }) => merged.has(commit)),
     );
-    const commits = standingAmong(checkout, tasks, onRoot, ["HEAD"]).map(shortHash);
+    const commits = unrevertedAmong(checkout, tasks, onRoot, ["HEAD"]).map(shortHash);
     if (commits.length === 0) return [];
     return {
       code: "task-rode-along",
@@ -114,7 +114,7 @@ export async function readTaskReport(context: Context, live: LiveState, withRide
     // Of its tasks a machine that has joined knows only which are in hand.
     if (project.placement.joined) return { standings: found.filter(({ state }) => state === "working"), stalls: [] };
     standings = found;
-    // There the loss is the stall, and its repair brings the mail back.
+    // A task whose mailbox was deleted is reported as `mailbox-lost`, whose repair brings its mail back.
     const isLost = ({ role }: Standing): boolean =>
       findNamed(project.roles, role)?.workers.some((worker) => isMailboxLost(project, worker)) ?? false;
     const dropped = standings.filter((standing) => standing.state === "dropped" && !isLost(standing));

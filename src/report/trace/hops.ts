@@ -57,7 +57,6 @@ const EXTRAS = [
   "sent_by",
   "approved",
   "rejected_at",
-  "reject_comment",
   "released_at",
   "dropped_at",
   "retried_at",

@@ -27,7 +27,7 @@ export function namesAnyOf(hops: Hop[], typed: string): boolean {
 }
 
 /** Which hop led to which. `follows` says so; without it, the link is inferred from what the sender held at the time. */
-export class Links {
+export class Descent {
   private readonly byId: Map<string, Hop[]>;
   private readonly followers = new Map<string, Hop[]>();
   private readonly timelines = new Map<string, { at: number; hop: Hop }[]>();
@@ -82,7 +82,7 @@ export class Links {
 }
 
 /** The hops of the task that `query` names, all that came of them, and where they came from; in time order. */
-export function journeyOf(hops: Hop[], links: Links, query: string): Hop[] {
+export function journeyOf(hops: Hop[], descent: Descent, query: string): Hop[] {
   const seeds = seedsFor(hops, query);
   const carriesOnly = seeds.some(({ keys }) => keys.indexOf(query.trim()) > 0);
   const keys = new Set(carriesOnly ? [query.trim()] : seeds.flatMap(({ keys: [own] }) => own ?? []));
@@ -91,18 +91,18 @@ export function journeyOf(hops: Hop[], links: Links, query: string): Hop[] {
   const before = new Set(journey);
   // A batch's other tasks are no part of this one's past. A task that was renamed on the way is.
   for (const hop of before) {
-    const parents = links.statedParents(hop);
+    const parents = descent.statedParents(hop);
     if (!parents.some(ofTask)) for (const parent of parents) before.add(parent);
   }
   for (const hop of journey) {
-    const children = links.children(hop);
+    const children = descent.children(hop);
     // What came of a batch is another task's, if it is a return of that one or this one went on by itself.
     const isOthers = (child: Hop): boolean =>
       child.keys.length > 0 &&
       !ofTask(child) &&
       (hop.keys.length > 1 || hop.place.isBatch) &&
       (child.course === "return" || children.some(ofTask));
-    for (const next of [...links.siblings(hop), ...children.filter((child) => !isOthers(child))]) journey.add(next);
+    for (const next of [...descent.siblings(hop), ...children.filter((child) => !isOthers(child))]) journey.add(next);
   }
   const timed = [...before.union(journey)].map((hop) => ({ hop, at: createdAt(hop) }));
   return timed.sort((a, b) => a.at - b.at || compareText(a.hop.id, b.hop.id)).map(({ hop }) => hop);

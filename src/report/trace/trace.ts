@@ -2,12 +2,12 @@ import type { Context } from "../../project/context.ts";
 import { statePath } from "../../project/layout.ts";
 import type { MailState } from "../../project/mailbox.ts";
 import type { Project } from "../../project/project.ts";
+import { PUT_BACK_STAMPS } from "../../protocol/fields.ts";
+import { trueOrAbsent } from "../../protocol/json.ts";
 import { withoutSharing } from "../../protocol/names.ts";
 import type { TaskState } from "../../protocol/tasks/state.ts";
-import { flag } from "../../protocol/tasks/task.ts";
 import { parseInstant } from "../../protocol/time.ts";
-import { mergedAmong } from "../../queue/tasks/merged.ts";
-import { finishingCommits, standingsOf } from "../../queue/tasks/standings.ts";
+import { readStanding } from "../../queue/tasks/standings.ts";
 import { fileIn, pathOf } from "../../store/mail/mail.ts";
 import { reasonFor } from "../../store/mail/set-aside.ts";
 import { readTasks } from "../../store/tasks.ts";
@@ -17,7 +17,7 @@ import { exists, MIB, readTail } from "../../system/fs/read.ts";
 import { duration } from "../../text/duration.ts";
 import type { Hop } from "./hops.ts";
 import { readHops } from "./hops.ts";
-import { createdAt, journeyOf, Links, namesAnyOf } from "./journey.ts";
+import { createdAt, Descent, journeyOf, namesAnyOf } from "./journey.ts";
 
 export interface TraceEvent {
   at?: string;
@@ -108,7 +108,7 @@ function warningsOf(hop: Hop, parents: Hop[]): string[] {
       .map((name, index) => ({ name, earlier: steps[index], gap: span(hop[steps[index] ?? name], hop[name]) })),
     // Work that was released, rejected or retried has been claimed again since.
     ...parents
-      .filter(({ extras }) => !extras?.released_at && !extras?.rejected_at && !extras?.retried_at)
+      .filter(({ extras }) => !PUT_BACK_STAMPS.some((name) => extras?.[name]))
       .map((parent) => ({
         name: "created_at",
         earlier: "the claim of the work it follows",
@@ -124,10 +124,10 @@ function warningsOf(hop: Hop, parents: Hop[]): string[] {
 }
 
 /** For each hop without `follows`, the hops of the journey that its sender held, or else last had. */
-function inferParents(journey: Hop[], links: Links): Map<Hop, Hop[]> {
+function inferParents(journey: Hop[], descent: Descent): Map<Hop, Hop[]> {
   const parents = new Map<Hop, Hop[]>();
   for (const hop of journey)
-    for (const child of links.children(hop)) parents.set(child, [...(parents.get(child) ?? []), hop]);
+    for (const child of descent.children(hop)) parents.set(child, [...(parents.get(child) ?? []), hop]);
   const lastHad = new Map<string, Hop>();
   for (const hop of journey) {
     const previous = lastHad.get(hop.from);
@@ -143,7 +143,7 @@ async function standingNamed(context: Context, query: string): Promise<Trace["ta
   const tasks = readTasks(context.project.root);
   const task = tasks.find(query.trim());
   if (!task) return undefined;
-  const [standing] = standingsOf(context.project, tasks, [task], await mergedAmong(context, finishingCommits([task])));
+  const standing = await readStanding(context, tasks, task);
   return standing && { name: task.name, state: standing.state, role: standing.role };
 }
 
@@ -157,10 +157,10 @@ export async function traceOf(context: Context, others: Project[], query: string
   if (isAbsent && task) return { query, task, handoffs: [] };
   const isPruned = isAbsent && projects.some(({ root }) => exists(statePath(root, "archive")));
   const hops = isPruned ? readHops(projects, { withArchive: true }) : present;
-  const links = new Links(hops);
-  const journey = journeyOf(hops, links, query);
+  const descent = new Descent(hops);
+  const journey = journeyOf(hops, descent, query);
   const logged = logEvents(projects, new Set(journey.map(({ worker, recipient }) => worker ?? recipient)));
-  const inferredParents = inferParents(journey, links);
+  const inferredParents = inferParents(journey, descent);
   const handoffs = journey.map((hop): TracedHop => {
     const { id, from, recipient, state, type, course, message, commit } = hop;
     const guessed = hop.follows.length === 0 ? (inferredParents.get(hop) ?? []) : [];
@@ -177,8 +177,8 @@ export async function traceOf(context: Context, others: Project[], query: string
       follows: [...hop.follows, ...guessed.map((parent) => parent.id)],
       inferred: guessed.length > 0,
       events: eventsOf(hop, logged),
-      warnings: warningsOf(hop, links.statedParents(hop)),
+      warnings: warningsOf(hop, descent.statedParents(hop)),
     };
   });
-  return { query, task, pruned: flag(isPruned && !journey.some((hop) => exists(pathOf(hop)))), handoffs };
+  return { query, task, pruned: trueOrAbsent(isPruned && !journey.some((hop) => exists(pathOf(hop)))), handoffs };
 }

@@ -14,7 +14,7 @@ export function freeInboxPath(folder: string, name: string): string {
 }
 
 /** A path in an archive folder that replaces nothing, with `reserve` bytes of its name to spare. */
-export function freeArchivePath(folder: string, name: string, reserve: number = 0): string {
+export function freeOriginalPath(folder: string, name: string, reserve: number = 0): string {
   let path = `${folder}/${fitName(stemOf(name), "", reserve)}`;
   for (let at = Date.now(); exists(path); at++) path = `${folder}/${takenName(name, at, reserve)}`;
   return path;

@@ -65,3 +65,8 @@ export function gitHandoffsFrom(project: Project, sender: Role, files: MailFile[
   const mail = readSoundMail(files.filter((file) => mayBeFrom(sender, file)));
   return mail.filter(({ handoff }) => isGitHandoff(handoff) && senderOf(handoff, project.roles) === sender);
 }
+
+/** Where mail of `sender` may be that has not been delivered yet. */
+export function undeliveredFiles(project: Project, sender: Role): MailFile[] {
+  return [...offersNear(project, sender), ...heldFiles(project)];
+}

@@ -6,17 +6,36 @@ import { moveDurably, writeDurably } from "../../system/fs/durable.ts";
 import { nameOf } from "../../system/fs/paths.ts";
 import { readText } from "../../system/fs/read.ts";
 import { oneLine } from "../../text/wording.ts";
-import { freeArchivePath } from "./free-paths.ts";
+import type { Step } from "../journal/steps.ts";
+import { freeOriginalPath } from "./free-paths.ts";
 import type { MailFile } from "./mail.ts";
 import { mailIn } from "./mail.ts";
 
-/** Moves a file to `failed/` or `set_aside/`. The reason is written first, so the file is never there without it. */
+/** A free path in `failed/` or `set_aside/`, and the step that writes the reason beside it. That step goes first. */
+export function withReason(
+  folder: string,
+  name: string,
+  reason: string,
+): { path: string; explaining: Extract<Step, { do: "write" }> } {
+  const path = freeOriginalPath(folder, name, REASON_EXTENSION.length);
+  return { path, explaining: { do: "write", path: path + REASON_EXTENSION, text: `${oneLine(reason)}\n` } };
+}
+
+export function failing({ path, name, place }: MailFile, reason: string): Step[] {
+  const { path: to, explaining } = withReason(place.mailbox.folder("failed"), name, reason);
+  return [explaining, { do: "move", path, to }];
+}
+
+/** Moves a file to `failed/` or `set_aside/`, where it is never without its reason. */
 export function setAside(path: string, mailbox: Mailbox, folder: "failed" | "set_aside", reason: string): string {
-  const target = freeArchivePath(mailbox.folder(folder), nameOf(path), REASON_EXTENSION.length);
-  writeDurably(target + REASON_EXTENSION, `${oneLine(reason)}\n`);
+  const { path: target, explaining } = withReason(mailbox.folder(folder), nameOf(path), reason);
+  writeDurably(explaining.path, explaining.text);
   moveDurably(path, target);
   return target;
 }
+
+export const failureRemedy = (handle: string): string =>
+  `Put the cause right, then: swarmforge retry ${handle}\nOr drop it: swarmforge withdraw ${handle}`;
 
 /** Beside the file; or in the outbox, where upstream leaves it. */
 export function reasonPaths({ path, name, place }: MailFile<Pick<Place, "mailbox">>): string[] {

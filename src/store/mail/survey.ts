@@ -50,7 +50,7 @@ export function surveyMail(
 
   const visitFolder = (place: Place): void => {
     if ((place.state === "sent" || place.state === "completed") && isOlder(place.folder)) return;
-    const residents = place.isInbox ? project.roles.filter((role) => role.mailbox === place.mailbox.home) : [];
+    const residents = place.isInbox ? project.roles.filter((role) => role.mailbox === place.mailbox.ofRole) : [];
     for (const entry of entriesOf(place.folder)) {
       const { name } = entry;
       const inner = entry.isDirectory() && innerPlace(place, name);

@@ -3,7 +3,7 @@ import { withoutPrefixes } from "../../protocol/names.ts";
 import { instant } from "../../protocol/time.ts";
 import { exists } from "../../system/fs/read.ts";
 import type { Step } from "../journal/steps.ts";
-import { freeArchivePath, freeInboxPath } from "./free-paths.ts";
+import { freeInboxPath, freeOriginalPath } from "./free-paths.ts";
 import type { MailFile } from "./mail.ts";
 import { reasonPaths } from "./set-aside.ts";
 import { voucherPath } from "./vouchers.ts";
@@ -13,8 +13,8 @@ export function withdrawalOf(files: MailFile[]): { steps: Step[]; paths: string[
   const set: OwnedBy<"withdraw"> = { withdrawn_at: instant(Date.now()) };
   const moves = files.map(({ path, name, place: { mailbox, isInbox } }) => {
     const to = isInbox
-      ? freeInboxPath(mailbox.home.folder("inbox/withdrawn"), withoutPrefixes(name))
-      : freeArchivePath(mailbox.folder("withdrawn"), name);
+      ? freeInboxPath(mailbox.ofRole.folder("inbox/withdrawn"), withoutPrefixes(name))
+      : freeOriginalPath(mailbox.folder("withdrawn"), name);
     return { do: "move" as const, path, to, set };
   });
   const originals = files.filter(({ place }) => !place.isInbox);

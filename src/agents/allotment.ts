@@ -1,5 +1,5 @@
 // Which free workers of a pool are woken for the mail that any of them could take.
-import type { AgentState } from "./wake.ts";
+import type { AgentState } from "../protocol/wake.ts";
 
 export interface Candidate {
   name: string;
