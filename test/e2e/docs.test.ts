@@ -10,7 +10,8 @@ import { onCleanUp, read, scratchFolder, write } from "../support/scratch.ts";
 import { makeRepository } from "../support/swarm.ts";
 import { upstreamProject } from "../support/upstream.ts";
 
-const PAGES = ["README.md", ...readdirSync(`${CHECKOUT}/docs`).map((name) => `docs/${name}`)];
+const MANUAL = readdirSync(`${CHECKOUT}/docs`).filter((name) => name.endsWith(".md"));
+const PAGES = ["README.md", ...MANUAL.map((name) => `docs/${name}`)];
 const code = (text) => `\`${text}\``;
 
 const TABLES = {

@@ -1,4 +1,4 @@
-// The one runtime-specific file: node:fs has neither locks nor macOS's full sync, so Bun and Deno each call the C
+// node:fs has neither locks nor macOS's full sync, so Bun and Deno each call the C
 // library their own way.
 
 type Pointer = unknown;
