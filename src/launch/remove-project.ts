@@ -21,6 +21,11 @@ import { changeOrFail } from "../system/git/run.ts";
 import { oneLine } from "../text/wording.ts";
 
 const SHOWN = 10;
+/** For live mail, and for unsaved work. */
+const REMEDIES = [
+  "Let the agents finish that mail, or take it back: swarmforge cancel TASK, or swarmforge withdraw FILE_NAME",
+  "Commit or delete the edits, and push any submodule's commits. Merge the other commits into the root; if it has their changes already, as after a squash: git merge --strategy=ours COMMIT",
+];
 
 function unfinishedMail({ root, mailboxes }: Project): string[] {
   const folders = mailFolders(({ isLive, state }) => (isLive && state !== "queued") || state === "failed");
@@ -45,7 +50,9 @@ export function refuseLoss(context: Context): void {
     ...(items.length > SHOWN ? [`and ${items.length - SHOWN} more`] : []),
   ]);
   if (lines.length === 0) return;
-  const message = `Nothing was removed, as this would be lost:${lines.map((line) => `\n- ${oneLine(line)}`).join("")}\nFinish or withdraw the mail, commit or delete the edits, and push any submodule's commits. Merge the other commits into the root; if it has their changes already, as after a squash: git merge --strategy=ours COMMIT`;
+  const advice = REMEDIES.filter((_, index) => kinds[index]?.length);
+  const list = lines.map((line) => `- ${oneLine(line)}`);
+  const message = ["Nothing was removed, as this would be lost:", ...list, ...advice].join("\n");
   throw new Failure("refused", "would-lose-work", message, { would_lose: kinds.flat() });
 }
 

@@ -30,6 +30,7 @@ export function adviceForTools(text: string): string {
       RegExp(`\\b([Rr]un)(:? |( this[\\w ]*: ))(?=${COMMAND})`, "g"),
       (_, verb, __, rest = " ") => (verb === "Run" ? "Call" : "call") + rest,
     )
+    .replace(RegExp(`after: (?=${COMMAND})`, "g"), "after calling ")
     .replace(RegExp(COMMAND, "g"), phraseOf)
     .replace(/(?<=\s)--(to|task|message)\b/g, "the argument '$1'")
     .replace(

@@ -14,7 +14,7 @@ import { markUnseen } from "../store/mail/marks.ts";
 import { currentWork } from "../store/mail/work.ts";
 import { usageError } from "../system/failure.ts";
 import { linesToText } from "../text/lines.ts";
-import { quoted } from "../text/wording.ts";
+import { oneLine, quoted } from "../text/wording.ts";
 import { adviceForTools, callOf, stepsForTools } from "./advice.ts";
 import type { Tool } from "./tools.ts";
 import { asWorker } from "./tools.ts";
@@ -131,7 +131,10 @@ function checkedInput(name: string, { input }: Tool, given: Record<string, unkno
   );
   if (!error) return data;
   const known = Object.keys(input.shape).join(", ") || "none";
-  throw usageError(`Nothing was done.\n${z.prettifyError(error)}\nThe arguments of ${name}: ${known}.`);
+  const problems = error.issues.map(({ path: [key], message }) =>
+    key === undefined ? message : `'${String(key)}'${given[String(key)] == null ? " is required" : `: ${message}`}`,
+  );
+  throw usageError(`Nothing was done. ${problems.join(". ")}. The arguments of ${name}: ${known}.`);
 }
 
 /** Until the input ends, or the output breaks. */
@@ -140,6 +143,7 @@ export async function serveMcp(
   caller: Caller,
   input: Readable,
   output: Writable,
+  warn: (text: string) => void,
 ): Promise<void> {
   const calls = new Calls(caller, input, output);
   const server = new Server(
@@ -163,6 +167,7 @@ export async function serveMcp(
       return refusalOf(error, caller);
     }
   });
+  server.onerror = ({ message }) => warn(`A message was ignored: ${oneLine(message).slice(0, 200)}`);
   const ended = new Promise<void>((resolve) => {
     input.on("end", resolve);
     output.on("error", () => resolve());

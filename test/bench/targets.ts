@@ -31,8 +31,16 @@ function emptyBinary() {
   return `${source}.bin`;
 }
 
+/** Linux caches a file that it has read back from disk in smaller pieces than a fresh copy. */
+function evictedBinary() {
+  const copy = `${scratchFolder()}/swarmforge`;
+  succeeded(exec(["sh", "-c", 'cp "$0" "$1" && sync && dd if="$1" iflag=nocache count=0', BINARY, copy]));
+  return copy;
+}
+
 function smallCommands() {
   const [swarm, empty] = [makeSwarm(ROLES), emptyBinary()];
+  const evicted = process.platform === "linux" ? evictedBinary() : undefined;
   const [coder, reviewer] = [swarm.worktree("coder"), swarm.worktree("reviewer")];
   swarm.commit("coder");
   return measure(coder, 100, (n) => {
@@ -44,6 +52,7 @@ function smallCommands() {
         coder,
       ),
       "submit a note": run(coder, ...NOTE),
+      ...(evicted && { "`--version`, once the binary is read back from disk": timed([evicted, "--version"], coder) }),
     };
     swarm.deliver();
     Object.assign(times, { claim: run(reviewer, "claim"), complete: run(reviewer, "complete") });

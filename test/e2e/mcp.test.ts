@@ -72,7 +72,7 @@ test("a refusal is a tool error, whose advice names tools", async () => {
   await call("claim");
   swarm.commit("coder");
   expect(await refusal("submit", { to: "qa", task: "a" })).toMatch(
-    /after: the merge tool with \{"sender":"planner","commit":"\w{10}"\}/,
+    /after calling the merge tool with \{"sender":"planner","commit":"\w{10}"\}/,
   );
   expect(await refusal("submit", { to: "qa" })).toBe(
     "Add the argument 'task' NAME to hand off a commit, or the argument 'message' TEXT to send a note.",

@@ -451,3 +451,20 @@ test.each(["approve", "reject"])("%s decides a gated handoff's reverse copies wi
     swarm.tasks().a,
   ]).toEqual(decision === "approve" ? [[], 1, "done"] : [[], 0, "working qa"]);
 });
+
+test("a second handoff that the task's return has overtaken cannot finish it", () => {
+  const swarm = withTasksAt("coder", ["a"]);
+  swarm.follow("coder", /complete/);
+  swarm.handOff("coder", "qa", "a");
+  swarm.okAs("coder", "complete");
+  swarm.deliver();
+  swarm.okAs("qa", "claim");
+  swarm.okAs("qa", "return", "--message", "No good.");
+  swarm.deliver();
+  expect(linesOf(swarm.okAs("qa", "claim").out, "THEN")).toEqual(["swarmforge complete"]);
+  expect(swarm.as("qa", "submit", "--to", "planner", "--task", "a").err).toContain("You have sent task 'a' back");
+  swarm.follow("qa");
+  expect(swarm.tasks()).toEqual({ a: "queued coder" });
+  for (const role of ["coder", "qa", "planner"]) swarm.follow(role);
+  expect([swarm.tasks(), swarm.faults()]).toEqual([{ a: "done" }, []]);
+});

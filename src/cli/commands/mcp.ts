@@ -3,6 +3,7 @@ import { serveMcp } from "../../mcp/server.ts";
 import { toolsWith } from "../../mcp/tools.ts";
 import { readStatus } from "../../report/status/status.ts";
 import { command } from "../command.ts";
+import { warn } from "../reply.ts";
 import { statusLines } from "../views/status.ts";
 
 /** A model has no screen, but pays for each line. */
@@ -21,6 +22,6 @@ export default command({
       const status = await readStatus(openToRead(asking));
       return { text: () => statusLines(status, STATUS_LINES), json: () => status };
     });
-    return serveMcp(tools, caller, process.stdin, process.stdout);
+    return serveMcp(tools, caller, process.stdin, process.stdout, warn);
   },
 });

@@ -54,6 +54,13 @@ function kindOf(task: Task, item: Item, { tasks, order, role, onward }: Holder):
   return tasks.isDone(task) ? "elsewhere" : "open";
 }
 
+/** The role has since sent the task back to this item's sender, whose mended work will bring the item's commits again. */
+function isOvertakenByReturn({ task: { legs }, item }: Duty, role: string): boolean {
+  const index = legs.findLastIndex((leg) => isLegOf(leg, item.name, role));
+  const later = index < 0 ? [] : legs.slice(index + 1);
+  return later.some(({ isStated, from, to }) => isStated && from === role && to === legs[index]?.from);
+}
+
 export function dutiesOf<I extends Item>(items: I[], holder: Holder): Duty<I>[] {
   return items.flatMap((item) => {
     const duties = holder.tasks.keyed(item.handoff).map(({ key, task }): Duty<I> => {
@@ -62,7 +69,8 @@ export function dutiesOf<I extends Item>(items: I[], holder: Holder): Duty<I>[] 
     });
     // A second handoff for one task, or a broadcast's second copy, has commits of its own that must not end here.
     const [own] = duties;
-    if (own && duties.every(({ kind }) => kind === "elsewhere")) own.kind = "open";
+    const isStray = own && duties.every(({ kind }) => kind === "elsewhere");
+    if (isStray && !isOvertakenByReturn(own, holder.role)) own.kind = "open";
     return duties;
   });
 }
