@@ -24,9 +24,10 @@ export const SUBJECTS = {
   inbox: (user: string): string => `_INBOX_${user}`,
 };
 
-export const HEARTBEAT_MS = 10_000;
+/** News goes at once. Heartbeats only find a line that broke in silence, and are most of what an idle home costs. */
+export const HEARTBEAT_MS = 15_000;
 /** A peer that has missed two heartbeats is sent nothing more. */
-export const SILENCE_MS = 22_000;
+export const SILENCE_MS = 2 * HEARTBEAT_MS + 2000;
 /** An item without its commits. */
 export const ENVELOPE_LIMIT = 32 * MIB;
 

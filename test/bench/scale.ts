@@ -2,7 +2,7 @@ import { addHistory } from "../support/history.ts";
 import { BINARY } from "../support/program.ts";
 import { cleanUp } from "../support/scratch.ts";
 import { makeSwarm } from "../support/swarm.ts";
-import { figure, measure, printTable, run, timed } from "./timing.ts";
+import { figure, measure, printTable, run, runApart, timed } from "./timing.ts";
 
 const MAIL = { from: "coder", to: "lead" };
 
@@ -71,11 +71,14 @@ export async function history() {
     const swarm = swarmOfSize({ finished: files / 2 }, "basic");
     const sample = () =>
       Object.fromEntries(
-        [["doctor"], ["trace", "task-1000"], ["stats"], ["log"]].map((args) => [args[0], run(swarm.root, ...args)]),
+        [["doctor"], ["trace", "task-1000"], ["stats"], ["log"]].map((args) => [
+          args[0],
+          runApart(swarm.root, ...args),
+        ]),
       );
     const results = await measure(swarm.worktree("coder"), files > 20_000 ? 3 : 9, sample);
     const once = (...args) => {
-      const result = run(swarm.root, ...args);
+      const result = runApart(swarm.root, ...args);
       return { ...result, g: (result.ms * results.doctor.g) / results.doctor.ms };
     };
     results["prune, once"] = once("prune", "--older-than", "0s");

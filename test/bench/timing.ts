@@ -18,6 +18,12 @@ export function timed(command, cwd, { codes = [0], env } = {}) {
 
 export const run = (cwd, ...args) => timed([BINARY, ...args], cwd);
 
+/** Linux counts a parent's memory in its child's peak, so this runs the command from a small process. */
+export function runApart(cwd, ...args) {
+  const script = `console.log(JSON.stringify(require(${JSON.stringify(import.meta.path)}).run(...${JSON.stringify([cwd, ...args])})))`;
+  return JSON.parse(exec([process.execPath, "-e", script]).out);
+}
+
 export const GIT = Bun.which("git");
 
 /**

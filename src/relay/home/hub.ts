@@ -42,10 +42,11 @@ export class Room {
       await room.manager.streams.delete(STREAM).catch(() => {});
       await room.manager.streams.add(STREAM_SETTINGS);
       await room.renew(SUBJECTS.up);
-      await connection.takeFrames(SUBJECTS.up, listener.frame);
+      // The answer to the request after it shows that the hub has this, so no greeting is lost once the room is open.
       connection.nats.subscribe(SUBJECTS.status, {
         callback: (error, message) => void (error || listener.status(room, message.data)),
       });
+      await connection.takeFrames(SUBJECTS.up, listener.frame);
       void connection.nats.closed().then(listener.closed);
       return room;
     } catch (error) {
