@@ -1,9 +1,10 @@
+import { SILENCE_MS } from "../../src/relay/wire.ts";
 import { cleanUp } from "../support/scratch.ts";
 import { LENT, soakMachines } from "./machines.ts";
 import { namespaces } from "./network.ts";
 
 const [tasks = 860, seed = 1] = process.argv.slice(2).map(Number);
-const settings = { tasks, seed, profile: process.env.SWARMFORGE_PROFILE, longestCutMs: 25_000, gapMs: 1500 };
+const settings = { tasks, seed, profile: process.env.SWARMFORGE_PROFILE, longestCutMs: SILENCE_MS + 3000, gapMs: 1500 };
 const { handoffs, remote, lost, doubled, skews, faults, failures } = await (async () =>
   soakMachines(namespaces(Object.keys(LENT)), settings))().finally(cleanUp);
 const counts = Object.entries(faults).map(([kind, count]) => `${count} ${kind}`);
