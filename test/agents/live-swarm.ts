@@ -61,7 +61,11 @@ export class LiveSwarm extends Swarm {
       await swarm.call("daemon", "--detach");
     }
     swarm.coder = swarm.agent(cli, "coder");
-    if (!dialog.atStart) await swarm.settled(swarm.coder);
+    if (dialog.atStart) return swarm;
+    // A CLI can look idle before it sends the message that it was started with.
+    const hasFirstMessage = way === "up" ? cli.name === "gemini" : cli.upstream && !dialog.command;
+    if (hasFirstMessage) await swarm.coder.request(() => true);
+    await swarm.settled(swarm.coder);
     return swarm;
   }
 
