@@ -4,7 +4,7 @@ import type { NatsConnection } from "@nats-io/transport-node";
 import { AuthorizationError, connect, TimeoutError } from "@nats-io/transport-node";
 import { HOME } from "../project/placement.ts";
 import { errorCode, errorMessage, Failure } from "../system/failure.ts";
-import { HEARTBEAT_MS, STREAM, SUBJECTS } from "./wire.ts";
+import { STREAM, SUBJECTS } from "./wire.ts";
 
 /** The hub's certificate is for this name, whatever its address. */
 export const HUB_NAME = "hub.swarmforge.invalid";
@@ -19,6 +19,8 @@ export interface Access {
   /** The home has a user of its own in each machine's account. */
   isHome?: true;
 }
+
+const CONNECT_PATIENCE_MS = 10_000;
 
 /** JetStream's code for a message that a stream has no room for. */
 const STREAM_FULL = 10077;
@@ -50,7 +52,7 @@ export class Connection {
       ...{ servers: address, tls, user: isHome ? homeUserOf(machine) : machine, pass: key },
       inboxPrefix: SUBJECTS.inbox(isHome ? HOME : "machine"),
       ...{ reconnect: false, ignoreClusterUpdates: true, noAsyncTraces: true },
-      ...{ timeout: HEARTBEAT_MS },
+      ...{ timeout: CONNECT_PATIENCE_MS },
     }).catch((error) => {
       throw connectionFailure(access, error);
     });
