@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { BINARY, ENV, exec } from "../support/program.ts";
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -21,7 +22,7 @@ export const run = (cwd, ...args) => timed([BINARY, ...args], cwd);
 /** Linux counts a parent's memory in its child's peak, so this runs the command from a small process. */
 export function runApart(cwd, ...args) {
   const script = `console.log(JSON.stringify(require(${JSON.stringify(import.meta.path)}).run(...${JSON.stringify([cwd, ...args])})))`;
-  return JSON.parse(exec([process.execPath, "-e", script]).out);
+  return JSON.parse(execFileSync(process.execPath, ["-e", script], { encoding: "utf8" }));
 }
 
 export const GIT = Bun.which("git");
