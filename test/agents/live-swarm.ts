@@ -61,11 +61,7 @@ export class LiveSwarm extends Swarm {
       await swarm.call("daemon", "--detach");
     }
     swarm.coder = swarm.agent(cli, "coder");
-    if (dialog.atStart) return swarm;
-    // A CLI can look idle before it sends the message that it was started with.
-    const hasFirstMessage = way === "up" ? cli.name === "gemini" : cli.upstream && !dialog.command;
-    if (hasFirstMessage) await swarm.coder.request(() => true);
-    await swarm.settled(swarm.coder);
+    if (!dialog.atStart) await swarm.settled(swarm.coder);
     return swarm;
   }
 
@@ -96,6 +92,7 @@ export class LiveSwarm extends Swarm {
     };
     const words =
       command ?? cli.upstream?.[generation](launch) ?? (generation === "july" ? cli.command : cli.unattended);
+    this.launchesWithMessage = !command && cli.upstream !== undefined;
     const session = `swarmforge-${role}`;
     const env = { ...this.env, SWARMFORGE_ROLE: role, PATH: `${this.root}/swarmforge/scripts:${this.env.PATH}` };
     const shell = this.rig.launch(cli, { command: ["sh", "-i"], cwd, session, env, columns: 120, rows: 40 });
@@ -134,6 +131,9 @@ export class LiveSwarm extends Swarm {
 
   /** Idle, and past any first message that it was started with. */
   async settled(agent) {
+    // A CLI can look idle before it sends that.
+    const hasFirstMessage = this.way === "up" ? agent.cli.name === "gemini" : this.launchesWithMessage;
+    if (hasFirstMessage) await agent.request(() => true);
     for (let seen = -1; seen !== agent.requests().length; await Bun.sleep(500)) {
       seen = agent.requests().length;
       await agent.ready();
