@@ -8,7 +8,7 @@ import { SUBJECTS, VERSION } from "../../src/relay/wire.ts";
 import { readDaemonReport } from "../../src/store/daemon-state.ts";
 import { readLink } from "../../src/store/links.ts";
 import { succeeded, swarmforge } from "./program.ts";
-import { onCleanUp, read, scratchFolder, until } from "./scratch.ts";
+import { onCleanUp, read, readIfStillThere, scratchFolder, until } from "./scratch.ts";
 import { makeSwarm, Swarm } from "./swarm.ts";
 
 export const NO_NATS = !Bun.which("nats-server") && !existsSync("/usr/sbin/nats-server");
@@ -68,9 +68,9 @@ export async function makeHome(roles = ["planner", "coder", "qa"], { config, ...
 /** Among a daemon's children. It needs Linux. */
 export function hubPidOf(daemon) {
   const children = readdirSync(`/proc/${daemon}/task`).flatMap((thread) =>
-    read(`/proc/${daemon}/task/${thread}/children`).split(" ").filter(Boolean),
+    (readIfStillThere(`/proc/${daemon}/task/${thread}/children`) ?? "").split(" ").filter(Boolean),
   );
-  return Number(children.find((pid) => read(`/proc/${pid}/comm`).startsWith("nats-server")));
+  return Number(children.find((pid) => readIfStillThere(`/proc/${pid}/comm`)?.startsWith("nats-server")));
 }
 
 export const tryJoin = (token, folder) => swarmforge(["join", folder], { cwd: "/", input: token });

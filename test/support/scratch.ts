@@ -49,11 +49,21 @@ export function edit(path, from, to) {
   return path;
 }
 
+/** For a file that was listed beside a running process, which may have renamed or removed it since. */
+export function readIfStillThere(path, encoding = "utf8") {
+  try {
+    return readFileSync(path, encoding);
+  } catch (error) {
+    if (error.code !== "ENOENT" && error.code !== "ESRCH") throw error;
+  }
+}
+
 /** Every file under a folder, with its content, to show that nothing changed. Lock files hold no state. */
 export function contentsOf(folder) {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   const paths = files.map((entry) => `${entry.parentPath}/${entry.name}`).filter((path) => !path.includes("/locks/"));
-  return Object.fromEntries(paths.sort().map((path) => [path.slice(folder.length), readFileSync(path, "latin1")]));
+  const contents = paths.sort().map((path) => [path.slice(folder.length), readIfStillThere(path, "latin1")]);
+  return Object.fromEntries(contents.filter(([, text]) => text !== undefined));
 }
 
 /** Waits for a condition, and gives its value. */
