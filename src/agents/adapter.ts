@@ -26,6 +26,8 @@ export interface Sight {
    * there as a message: in a dialog, a menu, shell mode or vim's normal mode.
    */
   input?: string;
+  /** It looks as it does before it has loaded its conversation. Its settings can make it look so for good. */
+  mayBeLoading?: boolean;
   /** Of an unknown program: the input follows a prompt, and is not just an empty line. */
   hasPrompt?: boolean;
 }

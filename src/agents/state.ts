@@ -33,6 +33,7 @@ export function stateOf(evidence: Evidence, now: number): AgentState {
     if (!report) return ageMs < START_MS ? "starting" : "unknown";
     return report.state === "busy" && quietMs > BUSY_WITHOUT_OUTPUT_MS ? "unknown" : report.state;
   }
+  if (sight.mayBeLoading && ageMs < START_MS) return "starting";
   if (sight.state !== "idle" || !report) return sight.state;
   return report.state === "limited" || Math.abs(now - report.at) < FRESH_MS ? report.state : "idle";
 }

@@ -27,6 +27,8 @@ export class WakeNeeds {
   /** The current work, and a reminder of it that has not reached the agent yet. */
   private workPath: string | undefined;
   private owed: Reminder | undefined;
+  /** The last reminder that seemed to reach it, until it is seen to take a turn. */
+  private unproven: Reminder | undefined;
   private pid: number | undefined;
   private firstWaiting: string | undefined;
   /** In a pool, the mail that it is to be woken for. */
@@ -64,6 +66,7 @@ export class WakeNeeds {
   /** Any wake reminds the agent of its work. After a limit, only its going on shows that the wake was of use. */
   woken({ cause, witness }: WakeNeed, agent: AgentRecord | undefined): void {
     if (this.owed !== "limited") this.owed = undefined;
+    this.unproven = cause === "restarted" || cause === "daemon-start" || cause === "idle-work" ? cause : undefined;
     if (agent && cause === "idle-work") agent.remindedOf = witness;
   }
 
@@ -75,7 +78,7 @@ export class WakeNeeds {
     const isReplaced = agent?.pid !== undefined && this.pid !== undefined && agent.pid !== this.pid;
     // 0 stands for an agent that is known to be absent, so that whichever comes is a new one.
     this.pid = agent?.pid ?? (isAbsence(agent?.obstacle) ? 0 : this.pid);
-    if (work?.path !== this.workPath) [this.workPath, this.owed] = [work?.path, undefined];
+    if (work?.path !== this.workPath) [this.workPath, this.owed, this.unproven] = [work?.path, undefined, undefined];
     else if (isReplaced) this.owed = "restarted";
     // Work that was released and is claimed again has the same path.
     if (agent && !work) agent.remindedOf = undefined;
@@ -83,6 +86,9 @@ export class WakeNeeds {
 
     if (agent.state === "limited") this.owed = "limited";
     else if (this.owed === "limited" && agent.state === "idle") this.owed = undefined;
+    // Text that is back in the input after a turn was put there by a person's Escape, and is theirs to send.
+    if (agent.state === "busy" || agent.state === "limited") this.unproven = undefined;
+    if (this.unproven && agent.hasUnsentWake) return this.owed ?? this.unproven;
     const isIdleTooLong = agent.state === "idle" && stateAgeMs(agent, work, Date.now()) >= idleMinutes * 60_000;
     return this.owed ?? (isIdleTooLong && agent.remindedOf !== work.path ? "idle-work" : undefined);
   }

@@ -131,12 +131,12 @@ export class AgentWatch {
       },
       now,
     );
-    const obstacle =
-      obstacleIn(state, sight.input, isWakeText(project, worker, sight.input)) ?? paneObstacle(pane, now);
+    const isOurs = isWakeText(project, worker, sight.input);
+    const obstacle = obstacleIn(state, sight.input, isOurs) ?? paneObstacle(pane, now);
     const since = before ? now : Math.min(pane.outputAt + 1000, now);
     const record = this.update(
       worker,
-      { state, obstacle, pid: occupant.pid, hasPrompted },
+      { state, obstacle, pid: occupant.pid, hasPrompted, hasUnsentWake: isOurs || undefined },
       since,
       before?.pid !== occupant.pid,
     );

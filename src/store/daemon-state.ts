@@ -23,6 +23,8 @@ export interface AgentRecord {
   remindedOf?: string;
   /** An unknown program that has been seen at a prompt. Without that prompt it is in a turn, however quiet. */
   hasPrompted?: boolean;
+  /** A wake of ours lies in its input. */
+  hasUnsentWake?: boolean;
   /** It is lent, and gets the next mail that it may claim with no wake from here. */
   wantsWork?: true;
 }

@@ -9,6 +9,7 @@ import { handWritten, makeSwarm } from "../support/swarm.ts";
 import { NO_TMUX, Tmux } from "../support/tmux.ts";
 
 const SESSION = "swarmforge-coder";
+const UNFINISHED = "You have unfinished work. Run swarmforge claim to see it, and carry on.";
 const logged = (swarm, pattern) => until(() => pattern.test(swarm.log()));
 
 function setUp(wake) {
@@ -37,8 +38,39 @@ test.skipIf(NO_TMUX)("a lost agent is told of once, and its successor is woken f
   expect([swarm.stateOf("coder"), swarm.stalls("coder")[0].code]).toEqual(["gone", "agent-missing"]);
   const successor = await tmux.prompt("successor", { open: (command) => tmux.session(SESSION, command) });
   await logged(swarm, /wake coder restarted attempt \d: typed/);
-  expect(successor.submitted()).toEqual(["You have unfinished work. Run swarmforge claim to see it, and carry on."]);
+  expect(successor.submitted()).toEqual([UNFINISHED]);
   expect(alerts()).toEqual(["coder gone"]);
+});
+
+const GEMINI_INPUT = " > {input|  Type your message or @}";
+const GEMINI = `✦ Said before\n\n${GEMINI_INPUT}`;
+
+/** Replaces an agent that has work with one that is read as Gemini is. */
+async function replacedByGemini(screen, wake) {
+  const { swarm } = setUp(wake);
+  const tmux = new Tmux(swarm);
+  await atWork(swarm, await tmux.prompt(SESSION));
+  const open = (command) => tmux.run("respawn-pane", "-k", "-t", `=${SESSION}:`, ...command);
+  return { swarm, successor: await tmux.prompt("successor", { screen, as: "gemini", open }) };
+}
+
+test.skipIf(NO_TMUX)("a successor that shows its input before its conversation is woken only after both", async () => {
+  const { swarm, successor } = await replacedByGemini(GEMINI_INPUT, {});
+  await logged(swarm, /wake-postponed coder restarted .*it is starting/);
+  expect(successor.typed()).toBe("");
+  successor.show(GEMINI);
+  await until(() => successor.submitted().includes(UNFINISHED));
+});
+
+test.skipIf(NO_TMUX).each([
+  ["is hidden", "Loading", "its input went out of sight"],
+  ["looks empty", GEMINI.replace("{input|  Type your message or @}", "\x1b7  Type your message or @\x1b8"), "typed"],
+])("a wake that stays in an input which %s for a while gets another return", async (_, meanwhile, outcome) => {
+  const { swarm, successor } = await replacedByGemini(`${GEMINI}{stumble}${meanwhile}`, { retrySeconds: 0.05 });
+  await logged(swarm, new RegExp(`coder restarted attempt \\d: ${outcome}`));
+  successor.show(GEMINI);
+  await until(() => successor.submitted().length > 0);
+  expect([successor.submitted(), successor.pasted()]).toEqual([[UNFINISHED], [UNFINISHED]]);
 });
 
 test.skipIf(NO_TMUX)(

@@ -23,14 +23,20 @@ export class Tmux {
     this.run("new-session", "-d", "-x", "80", "-y", "40", "-s", name, "-c", cwd, ...command);
   }
 
-  /** A pane that behaves like an agent's prompt, and records what reaches it. `open` makes the pane. */
+  /** A pane that behaves like an agent's prompt, and records what reaches it. `open` makes the pane. It is run `as` a name. */
   async prompt(
     name,
-    { screen = "> {input}", returnDelayMs = 150, open = (command) => this.session(name, command) } = {},
+    {
+      screen = "> {input}",
+      returnDelayMs = 150,
+      as = "stand-in",
+      open = (command) => this.session(name, command),
+    } = {},
   ) {
     const record = `${this.folder}/${name}.log`;
     const screenFile = write(`${this.folder}/${name}.screen`, screen);
-    open([process.execPath, `${import.meta.dir}/prompt-pane.ts`, record, screenFile, `${returnDelayMs}`]);
+    const program = write(`${this.folder}/${name}/${as}.js`, read(`${import.meta.dir}/prompt-pane.ts`));
+    open([process.execPath, program, record, screenFile, `${returnDelayMs}`]);
     await until(() => existsSync(record) && read(record) !== "");
     const events = () =>
       read(record)

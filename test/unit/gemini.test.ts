@@ -39,7 +39,19 @@ test.each([
   ["a prompt without the cursor", composer(EMPTY.replace("▮", "")), "unknown", undefined],
   ["nothing yet", "\n\n", "starting", undefined],
 ])("it reads %s", (_, text, state, input) => {
-  expect(gemini.read(screenFrom(text))).toEqual({ state, input });
+  const sight = gemini.read(screenFrom(text));
+  expect([sight.state, sight.input]).toEqual([state, input]);
+});
+
+test.each([
+  ["nothing", "", true],
+  ["what was printed before it, and a notice", "That id is in use.\n\n⚠  A notice that\n   wraps\n", true],
+  ["its banner", " ▝▜▄     Gemini CLI v9.9\n", false],
+  ["a conversation", " > Go\n", false],
+  ["the end of a long answer", "  and so on\n", false],
+  ["the end of a tool's box", `│ output │\n╰${RULE}╯\n`, false],
+])("it tells whether it may be loading, with %s above its input", (_, above, mayBeLoading) => {
+  expect(gemini.read(screenFrom(above + composer(EMPTY)))).toEqual({ state: "idle", input: "", mayBeLoading });
 });
 
 test.each([

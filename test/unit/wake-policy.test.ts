@@ -29,6 +29,12 @@ test.each([
   expect(stateOf({ sight: { state: seen }, quietMs: 0, ...evidence }, NOW)).toBe(expected);
 });
 
+test("an agent that may be loading its conversation is starting, but only while it is new", () => {
+  const evidence = { sight: { state: "idle", input: "", mayBeLoading: true }, report: reported("busy", 9000) };
+  const states = [9000, 120_000, undefined].map((ageMs) => stateOf({ ...evidence, quietMs: 0, ageMs }, NOW));
+  expect(states).toEqual(["starting", "idle", "idle"]);
+});
+
 test.each([
   [["-zsh"], true],
   [["/bin/bash -l", "git status --porcelain"], true],

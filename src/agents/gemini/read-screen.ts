@@ -18,6 +18,8 @@ const BOX_END = /^ ?╰─/;
 const MARKED_ROW = /^ ?│ +● +\d+\. /;
 /** An answer, an error, a tool's box or a person's message. Notices come after these, and end no turn. */
 const ENTRY = /^([✦✕╭]| > )/;
+/** The banner, or the rest of an answer or a box. The input is drawn before them, and what it takes then races a resume. */
+const LOADED = /Gemini CLI v\d|^( {2}\S|[│╰])/;
 const FAILURE = "✕ [API Error";
 
 /** A past message looks the same as the input, but only the input has the terminal's cursor, hidden as that is. */
@@ -59,6 +61,8 @@ export function readGeminiScreen(screen: Screen): Sight {
   const above = lines.slice(0, row);
   // Beside a live input the title counts for nothing: after a resize it can go on naming a dialog that has closed.
   const isBusy = WORKING.test(above.slice(-STATUS_ROWS).join("\n"));
-  const hasFailed = above.findLast((line) => ENTRY.test(line))?.startsWith(FAILURE);
-  return { state: isBusy ? "busy" : hasFailed ? "limited" : "idle", input: inputAt(screen, row) };
+  const lastEntry = above.findLast((line) => ENTRY.test(line));
+  const state = isBusy ? "busy" : lastEntry?.startsWith(FAILURE) ? "limited" : "idle";
+  const mayBeLoading = state === "idle" && !lastEntry && !above.some((line) => LOADED.test(line));
+  return { state, input: inputAt(screen, row), mayBeLoading };
 }

@@ -63,8 +63,14 @@ export async function typeWake(typing: Typing): Promise<"typed" | "needless" | O
     if (blocking) return blocking;
     if (!(await sendIfUnmoved(now, pressing(target.pane, key)))) return BUSY;
   }
-  const after = await lookUntil(target, ({ sight }) => !isOurs(sight.input));
-  return isOurs(after.sight.input) ? notSubmitted("the text is in its input, but was not submitted") : "typed";
+  // A known agent can hide its input for a moment, with the text still in it.
+  const isTaken = ({ sight: { state, input } }: Target): boolean =>
+    input === undefined ? isGeneric || state === "busy" || state === "asking" : !isOurs(input);
+  const after = await lookUntil(target, isTaken);
+  if (isTaken(after)) return "typed";
+  return notSubmitted(
+    isOurs(after.sight.input) ? "the text is in its input, but was not submitted" : "its input went out of sight",
+  );
 }
 
 function obstacleOf({ sight }: Target, isOurs: Typing["isOurs"]): Obstacle | undefined {
