@@ -78,13 +78,14 @@ function copyMoments({
   keys,
   message,
 }: Hop): Moment[] {
-  const details = { role, worker, message: keys.length === 0 ? message : undefined };
+  const details = { role, message: keys.length === 0 ? message : undefined };
+  // The file names only its last holder, who need not be the one that it was taken from.
   return [
     ["released", extras.released_at, details],
     ["dropped", extras.dropped_at, details],
     ["retried", extras.retried_at, details],
-    ["claimed", dequeued_at, details],
-    ["completed", completed_at, details],
+    ["claimed", dequeued_at, { ...details, worker }],
+    ["completed", completed_at, { ...details, worker }],
   ];
 }
 

@@ -57,6 +57,16 @@ test("holds are off by config, and by default in a July project", () => {
   }
 });
 
+test.each([
+  ["managed", "held-for-approval"],
+  ["basic", undefined],
+])("status shows a hold as blocking its sender only where it does (%s)", (profile, blockedBy) => {
+  const swarm = withHold(profile);
+  if (profile === "basic") swarm.okAs("specifier", "complete");
+  const { held, roles } = swarm.ok("status", "--json").json;
+  expect([held.length, roles[0].blocked_by]).toEqual([1, blockedBy]);
+});
+
 test("a hold blocks its sender's claims until it is approved", () => {
   const swarm = withHold();
   const [held] = heldIn(swarm);

@@ -393,6 +393,9 @@ test.each(PROFILES)("released work goes on from its commits, and its former hold
   expect(late()).toContain("coder@3 is working on it");
   swarm.follow("coder@3");
   expect([late(), swarm.tasks()]).toEqual([expect.stringContaining("coder@3 has handed it on"), { a: "queued qa" }]);
+  const events = swarm.ok("log", "--role", "coder", "--json").json.events;
+  const workerOf = (kind) => events.find(({ event }) => event === kind).worker;
+  expect([workerOf("released"), workerOf("claimed")]).toEqual([undefined, "coder@3"]);
 });
 
 test("a dropped task that has been retried must be claimed before it is sent", () => {

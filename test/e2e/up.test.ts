@@ -159,6 +159,7 @@ test.skipIf(NO_TMUX)(
     expect(swarm.ok("down", "--json").json).toEqual({ ended: ["planner"], daemon_stopped: true, removed: [] });
     expect([...pidsOf("planner"), daemon].map(isRunning)).toEqual([false, false, false]);
     expect(swarm.tmux("list-sessions").code).toBe(1);
+    expect(swarm.ok("status").out).toContain("Cannot wake coder: swarmforge down has ended the agents.");
     swarm.ok("up");
     await until(() => swarm.files("coder", "inbox/completed").length === 1);
   },

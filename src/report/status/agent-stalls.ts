@@ -30,7 +30,9 @@ export function serverStalls({ project, workers }: LiveState): Stall[] {
   ];
   const idle = needy.length === 0 || obstacle.code === "no-socket";
   const path = statePath(project.root, "socket");
-  return [{ code: "tmux-missing", path, message: `${who}: ${obstacle.text}.`, fix: fix.join("\n"), idle }];
+  const isDown = cutOff.some(({ launch }) => launch) && !cutOff.some(({ launch }) => launch?.isUp);
+  const [why, fixes] = isDown ? ["swarmforge down has ended the agents", fix.slice(0, 1)] : [obstacle.text, fix];
+  return [{ code: "tmux-missing", path, message: `${who}: ${why}.`, fix: fixes.join("\n"), idle }];
 }
 
 type OwnStall = Pick<Stall, "code" | "message" | "fix" | "idle" | "passing" | "last_lines">;

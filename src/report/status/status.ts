@@ -38,7 +38,7 @@ interface Activity {
   current?: MailSummary & { since?: string };
   in_claim: boolean;
   last_wake?: WakeRecord;
-  /** The code of its first stall. */
+  /** The code of the first stall that stops it. */
   blocked_by?: string;
 }
 
@@ -124,14 +124,20 @@ function currentOf({ worker, current }: WorkerState, working: Standing[]): Activ
 
 function activityOf({ report }: LiveState, own: WorkerState[], { stalls, working }: Findings): Activity {
   const holder = own.find((state) => state.current);
-  const isOwn = ({ role, worker }: Stall): boolean =>
-    own.some((state) => state.worker.role.name === role && (worker ?? state.worker.name) === state.worker.name);
+  // A hold stops its sender only where the profile makes claims wait for it.
+  const blocks = ({ code, role, worker: named }: Stall): boolean =>
+    own.some(
+      ({ worker, facts }) =>
+        worker.role.name === role &&
+        (named ?? worker.name) === worker.name &&
+        (code !== "held-for-approval" || facts.blocked),
+    );
   return {
     in_process: own.flatMap(({ work }) => work).reduce((sum, { files }) => sum + files.length, 0),
     current: holder && currentOf(holder, working),
     in_claim: own.some(({ attending }) => attending),
     last_wake: own.flatMap(({ worker }) => report.wakes[worker.name] ?? []).sort((a, b) => compareText(b.at, a.at))[0],
-    blocked_by: stalls.find(isOwn)?.code,
+    blocked_by: stalls.find(blocks)?.code,
   };
 }
 
