@@ -149,9 +149,12 @@ eachAgent(
     }
     expect(swarm.log()).not.toContain("attempt 2");
     const ways = new Set(swarm.log().match(/(?<=attempt 1: )(sent|typed)$/gm));
-    const [median, most] = [10, 19].map((rank) => delays.toSorted((a, b) => a - b)[rank].toFixed(0));
+    // A CLI's first request includes whatever it sets up only then.
+    const [median, first, most] = [delays.toSorted((a, b) => a - b)[10], delays[0], Math.max(...delays.slice(1))].map(
+      Math.round,
+    );
     console.log(
-      `${cli.name}, ${way}: from the start of submit to the model, median ${median} ms, at most ${most} ms (${[...ways].join(", ")})`,
+      `${cli.name}, ${way}: from the start of submit to the model, median ${median} ms, the first ${first} ms, the others at most ${most} ms (${[...ways].join(", ")})`,
     );
   },
   600_000,
