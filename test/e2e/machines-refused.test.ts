@@ -91,7 +91,11 @@ describe.skipIf(NO_NATS)("the hub", () => {
     const { home, gpu, token } = await withMachine();
     await until(() => gpu.log().includes("is connected"));
     const [again, copy] = [`${scratchFolder()}/again`, new Host(`${scratchFolder()}/copy`)];
-    succeeded(exec(["cp", "-a", gpu.root, copy.root]));
+    // It fails if the daemon renames a file under it.
+    await until(() => {
+      rmSync(copy.root, { recursive: true, force: true });
+      return exec(["cp", "-a", gpu.root, copy.root]).code === 0;
+    });
     copy.run("doctor", "--fix");
     const before = stateOf(home);
     copy.note("coder", "qa", "from the copy");
@@ -164,7 +168,7 @@ describe.skipIf(NO_NATS)("the home", () => {
     home.ok("task", "a");
     const machine = await Pretender.connect(home.invite("gpu", "coder"));
     await until(() => machine.items.length === 1);
-    await home.has("planner", "inbox/new");
+    await home.hasDelivered();
     const clone = `${scratchFolder()}/clone`;
     git(home.root, "clone", "-q", ".", clone);
     const commitOf = (tree) => git(clone, "commit-tree", "-p", "HEAD", "-m", "Work", tree);

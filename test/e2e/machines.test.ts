@@ -7,12 +7,15 @@ import { readDaemonReport } from "../../src/store/daemon-state.ts";
 import { withStandIn } from "../support/launched.ts";
 import { joined, makeHome, NO_NATS, tryJoin, withMachine } from "../support/machines.ts";
 import { exec, git, succeeded } from "../support/program.ts";
-import { edit, read, scratchFolder, until, write } from "../support/scratch.ts";
+import { becomes, contentsOf, edit, read, scratchFolder, until, write } from "../support/scratch.ts";
 import { headersOf, linesOf } from "../support/swarm.ts";
 import { NO_TMUX } from "../support/tmux.ts";
 
 const PROFILES = ["basic", "managed"];
 const has = (root, commit) => exec(["git", "merge-base", "--is-ancestor", commit, "HEAD"], { cwd: root }).code === 0;
+const filesWith = (folder, text) =>
+  Object.entries(contentsOf(folder)).flatMap(([path, content]) => (content.includes(text) ? path : []));
+const areSound = (...hosts) => becomes(() => hosts.flatMap((host) => host.faults()), []);
 const isSettled = (home, gpu) => home.link("gpu").pending.length + gpu.link().pending.length === 0;
 
 async function start(home, ...names) {
@@ -39,28 +42,21 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
     expect(out).toContain("CARD: a\nBuild a.\n");
     for (const role of ["qa", "planner"]) await home.work(role);
     await home.reaches({ a: "done" });
+    await home.has("coder", "inbox/completed");
     expect(has(home.root, commit)).toBe(true);
     expect(
       home.ok("trace", "a", "--json").json.handoffs.map(({ recipient, state }) => `${recipient} ${state}`),
     ).toEqual(["planner", "coder", "qa", "planner"].map((role) => `${role} completed`));
-    expect([home.faults(), gpu.faults(), home.status().stalls, gpu.status().stalls]).toEqual([[], [], [], []]);
+    await areSound(home, gpu);
+    await becomes(() => [...home.status().stalls, ...gpu.status().stalls], []);
 
     const keys = [`${home.root}/.git/swarmforge/keys`, `${gpu.root}/.git/swarmforge/keys`];
     const secrets = keys.flatMap((folder) => readdirSync(folder).map((name) => statSync(`${folder}/${name}`)));
     expect(new Set(secrets.filter((stats) => stats.isFile()).map(({ mode }) => mode & 0o777))).toEqual(
       new Set([0o600]),
     );
-    const search = exec([
-      "grep",
-      "-rlF",
-      "-e",
-      parseToken(token).key,
-      "-e",
-      token.trim(),
-      home.state(""),
-      gpu.state(""),
-    ]);
-    expect([search.code, search.out]).toEqual([1, ""]);
+    for (const secret of [parseToken(token).key, token.trim()])
+      expect([home, gpu].flatMap((host) => filesWith(host.state(""), secret))).toEqual([]);
   });
 
   test("shares its pool with workers at home and on a third machine, whose ids stay apart", async () => {
@@ -94,7 +90,7 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
     await gpu.work("coder");
     await home.reaches({ a: "queued qa", b: "queued planner", c: "queued qa" });
     await home.has("coder", "inbox/completed", 3);
-    expect([home.faults(), gpu.faults()]).toEqual([[], []]);
+    await areSound(home, gpu);
   });
 
   test.each([
@@ -121,7 +117,7 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
       const { artifacts, ...sent } = headersOf(home.files("qa", "inbox/new")[0]);
       expect([sent.commit, artifacts?.split(",").length]).toEqual([commit, profile === "managed" ? 3 : undefined]);
       await home.has("coder", "inbox/completed");
-      expect([home.faults(), gpu.faults()]).toEqual([[], []]);
+      await areSound(home, gpu);
     },
   );
 
@@ -286,7 +282,7 @@ describe.skipIf(NO_NATS)("a lent worker", () => {
     edit(conf, /^window qa .*/m, "window tester none tester --key hunter2\n$&");
     home.ok("init");
     await until(() => /then tester.*Write it in Rust/s.test(gpu.okAs("coder@2", "prompt").out));
-    expect(exec(["grep", "-r", "hunter2", gpu.root]).code).toBe(1);
+    expect(filesWith(gpu.root, "hunter2")).toEqual([]);
     home.note("planner", "coder");
     await gpu.has("coder@2", "inbox/in_process");
     edit(conf, /^(window coder@2 \S+) \S+/m, "$1 none");

@@ -6,9 +6,10 @@ import { FRAME_BYTES } from "../../src/relay/outbound.ts";
 import { parseToken } from "../../src/relay/token.ts";
 import { SUBJECTS, VERSION } from "../../src/relay/wire.ts";
 import { readDaemonReport } from "../../src/store/daemon-state.ts";
+import { unfinishedEntries } from "../../src/store/journal/journal.ts";
 import { readLink } from "../../src/store/links.ts";
 import { succeeded, swarmforge } from "./program.ts";
-import { onCleanUp, read, readIfStillThere, scratchFolder, until } from "./scratch.ts";
+import { becomes, onCleanUp, read, readIfStillThere, scratchFolder, until } from "./scratch.ts";
 import { makeSwarm, Swarm } from "./swarm.ts";
 
 export const NO_NATS = !Bun.which("nats-server") && !existsSync("/usr/sbin/nats-server");
@@ -31,7 +32,10 @@ export class Host extends Swarm {
   trouble = (peer = "home") => readDaemonReport(this.root).relay?.peers[peer]?.trouble?.message ?? "";
   status = () => this.ok("status", "--json").json;
   has = (role, folder, count = 1) => until(() => this.files(role, folder).length === count);
-  reaches = (tasks) => until(() => Bun.deepEquals(this.tasks(), tasks));
+  reaches = (tasks) => becomes(() => this.tasks(), tasks);
+
+  /** Mail shows in an inbox before its delivery is over. */
+  hasDelivered = () => becomes(() => [this.status().outbox, unfinishedEntries(this.root)], [0, []]);
 
   /** Waits for work, and does as `follow` does. */
   async work(role, skipping) {

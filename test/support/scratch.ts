@@ -66,6 +66,17 @@ export function contentsOf(folder) {
   return Object.fromEntries(contents.filter(([, text]) => text !== undefined));
 }
 
+/** Waits until what a running daemon is still changing has come to this. */
+export async function becomes(look, expected) {
+  let seen = null;
+  await until(() => {
+    seen = look();
+    return Bun.deepEquals(seen, expected);
+  }).catch((error) => {
+    throw new Error(`${error.message}\nLast seen: ${JSON.stringify(seen)}`);
+  });
+}
+
 /** Waits for a condition, and gives its value. */
 export async function until(condition, timeoutMs = 40_000) {
   const deadline = performance.now() + timeoutMs;
