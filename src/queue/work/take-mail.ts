@@ -60,12 +60,15 @@ export function servable({ project, worker: { role }, notices, stillness }: Taki
     if (file.place.state === "in_process") throw error;
     notices.push(`Skipped ${path}: ${errorMessage(error)}.`);
   }
-  const damage = mail && damageOf(project, role, mail);
-  if (!mail || !damage) return mail as Mail | undefined;
+  if (!mail || !damageOf(project, role, mail)) return mail as Mail | undefined;
   if (!stillness) return undefined;
   const waitMs = mail.handoff ? stillness.remaining(path) : 0;
   if (waitMs > 0) throw new NotStillYet(waitMs);
-  notices.push(repairCopy(role, mail, damage));
+  // It may have grown between the read and the look that found it still.
+  const settled = readMail(file);
+  const damage = settled && damageOf(project, role, settled);
+  if (!settled || !damage) return settled as Mail | undefined;
+  notices.push(repairCopy(role, settled, damage));
   return damage.original ? (readMail(file) as Mail) : undefined;
 }
 

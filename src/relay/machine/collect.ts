@@ -44,9 +44,10 @@ export function collect(project: Project, link: Link<FromMachine>, stillness: St
   const steps: Step[] = [];
   const sendable: { mail: Mail; worker: Worker; order: string }[] = [];
   for (const offer of scanOutboxes(project.mailboxes).offers) {
+    // Asked before the read, as a file may be finished between the two.
+    const isStill = stillness?.remaining(offer.path) === 0;
     const mail = readMail(offer);
-    const isWhole = mail?.defect === undefined && mail !== undefined && hasVoucher(mail);
-    if (!mail || (!isWhole && (!stillness || stillness.remaining(offer.path) > 0))) continue;
+    if (!mail || !(isStill || (mail.defect === undefined && hasVoucher(mail)))) continue;
     const role = mail.defect === undefined ? senderOf(mail.handoff, project.roles) : undefined;
     const worker = role && mail.defect === undefined ? workerThatSent(role, mail.handoff) : undefined;
     if (mail.defect !== undefined) steps.push(...failing(offer, `the file ${mail.defect}`));
