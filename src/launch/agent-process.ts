@@ -27,15 +27,21 @@ export function launchedPane(panes: Pane[], root: string, name: string): Pane | 
 
 /** Ends the agent and all that it started, servers that have detached themselves included. */
 export async function endProcesses(desk: Desk, pane: Pane | undefined): Promise<void> {
-  const table = await processTable();
-  const marked = await processesMarked(table, DESK_VARIABLE, desk.folder);
-  const tops = [...marked.map(({ pid }) => pid), ...(pane && !pane.dead ? [pane.pid] : [])];
-  let pids = withDescendants(table, tops).flatMap(({ pid }) => (pid === process.pid ? [] : pid));
+  const remaining = async (known: number[]): Promise<number[]> => {
+    const table = (await processTable()).filter(({ pid }) => pid !== process.pid);
+    const marked = await processesMarked(table, DESK_VARIABLE, desk.folder);
+    return withDescendants(table, [...known, ...marked.map(({ pid }) => pid)]).map(({ pid }) => pid);
+  };
+  let pids = await remaining(pane && !pane.dead ? [pane.pid] : []);
   for (const name of ["SIGTERM", "SIGKILL"] as const) {
     for (const pid of pids) signal(pid, name);
+    // What they start meanwhile is waited for too, as it may be their clean-up.
     for (const deadline = uptime() + GRACE_MS; pids.length > 0 && uptime() < deadline; ) {
       await sleep(20);
-      pids = (await processTable()).flatMap(({ pid }) => (pids.includes(pid) ? pid : []));
+      pids = await remaining(pids);
+      // The last one may have started another, and ended, while they were being listed.
+      if (pids.length === 0) pids = await remaining([]);
+      if (name === "SIGKILL") for (const pid of pids) signal(pid, name);
     }
   }
 }

@@ -1,13 +1,16 @@
 import { expect, test } from "bun:test";
 import { joined, makeHome } from "../support/machines.ts";
 import { git } from "../support/program.ts";
-import { edit, read, write } from "../support/scratch.ts";
+import { becomes, edit, read, write } from "../support/scratch.ts";
 import { headersOf } from "../support/swarm.ts";
 import { eachAgent, LiveSwarm } from "./live-swarm.ts";
 import { CHOSEN } from "./rig/clis.ts";
 import { processesOf } from "./rig/processes.ts";
 
 const ROLES = ["planner", "coder", "reviewer"];
+
+/** The daemon and the tmux server have been told to end, and may take a moment over it. */
+const leavesNothingRunning = ({ rig }) => becomes(() => processesOf(rig.home), []);
 
 async function approveAsPerson(swarm, agent, question) {
   await swarm.reaches(agent, "asking");
@@ -48,7 +51,7 @@ async function firstDay(clis) {
   await swarm.call("up");
   await expectTaskToPass(swarm, clis);
   await swarm.call("down");
-  expect(processesOf(swarm.rig.home)).toEqual([]);
+  await leavesNothingRunning(swarm);
 }
 
 eachAgent(
@@ -96,7 +99,7 @@ for (const [index, first] of (CHOSEN.length > 1 ? CHOSEN : []).entries()) {
       new Set(["coder coder", "coder coder@2"]),
     );
     await swarm.call("down");
-    expect(processesOf(swarm.rig.home)).toEqual([]);
+    await leavesNothingRunning(swarm);
   }, 400_000);
 }
 
@@ -117,7 +120,7 @@ for (const cli of CHOSEN) {
     const sent = headersOf(home.files("reviewer", "inbox/new")[0]).commit;
     expect(git(home.root, "log", "--format=%s", `${commit}..${sent}`)).toBe("login-for-reviewer");
     await gpu.call("down");
-    expect(processesOf(gpu.rig.home)).toEqual([]);
+    await leavesNothingRunning(gpu);
   }, 400_000);
 
   test.each(["july", "september"])(

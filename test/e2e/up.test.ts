@@ -143,6 +143,16 @@ test.skipIf(NO_TMUX)("down ends the agents of a project that was moved while the
   expect(states(swarm.ok("up", "--json"))).toEqual(["planner idle started", "coder idle started"]);
 });
 
+test.skipIf(NO_TMUX)("down also ends what an agent starts while it is being ended", () => {
+  const swarm = launchable();
+  edit(swarm.conf, /^window coder .*/m, "$& --parting-server");
+  swarm.ok("up", "coder");
+  swarm.ok("down");
+  const survivors = swarm.partingServers("coder").filter(isRunning);
+  for (const pid of survivors) process.kill(pid);
+  expect([swarm.partingServers("coder").length, survivors]).toEqual([1, []]);
+});
+
 test.skipIf(NO_TMUX)(
   "down ends the agents, their servers and the daemon, keeps the work, and up goes on with it",
   async () => {

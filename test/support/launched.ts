@@ -25,6 +25,7 @@ export function withStandIn(swarm, script = [process.execPath, `${import.meta.di
     bin: `${folder}/bin`,
     conf: `${swarm.root}/swarmforge/swarmforge.conf`,
     starts: (role) => events(role, "started"),
+    partingServers: (role) => events(role, "parting"),
     lines: (role) => events(role, "line"),
     tmux: (...args) => exec(["tmux", "-S", read(swarm.state("tmux-socket")).trim(), ...args]),
   });

@@ -8,7 +8,13 @@ const run = (...command) => Bun.spawnSync(command).stdout.toString();
 const args = process.argv.slice(2);
 
 // A server that detaches itself, as Codex's does.
-const server = args.includes("--server") && Number(run("sh", "-c", "nohup sleep 600 >/dev/null 2>&1 & echo $!"));
+const detach = () => Number(run("sh", "-c", "nohup sleep 600 >/dev/null 2>&1 & echo $!"));
+const server = args.includes("--server") && detach();
+if (args.includes("--parting-server"))
+  process.on("SIGTERM", () => {
+    record({ parting: detach() });
+    process.exit();
+  });
 record({ started: { pid: process.pid, server, args, prompt, cwd: process.cwd(), env: { ...process.env } } });
 if (args.includes("--fail")) {
   console.log("No licence was found.");
