@@ -24,7 +24,7 @@ export async function followLog(
   const signal = stopSignal();
   const watch = new FolderWatch((name) => !name.endsWith(".tmp"), signal);
   const shown = new Map<string, LogEvent>();
-  for (let changedSince = since; !signal.aborted; ) {
+  for (let changedSince = since; !signal.aborted;) {
     const { project } = openToRead(caller);
     watch.arm(changingFolders(project));
     const lookedAt = Date.now();

@@ -26,7 +26,7 @@ export async function watchStatus(flags: CommonValues, caller: Caller, height: (
   const watch = new FolderWatch(
     (name) => isHandoffName(name) || isBatchName(name) || /^(handoffd\.pid|tasks\.tsv|records\.json)$/.test(name),
   );
-  for (let shown = ""; ; ) {
+  for (let shown = ""; ;) {
     const context = openToRead(caller);
     watch.arm([...changingFolders(context.project), statePath(context.project.root, "daemon")]);
     const status = await readStatus(context, flags.role);

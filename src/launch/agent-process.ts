@@ -36,7 +36,7 @@ export async function endProcesses(desk: Desk, pane: Pane | undefined): Promise<
   for (const name of ["SIGTERM", "SIGKILL"] as const) {
     for (const pid of pids) signal(pid, name);
     // What they start meanwhile is waited for too, as it may be their clean-up.
-    for (const deadline = uptime() + GRACE_MS; pids.length > 0 && uptime() < deadline; ) {
+    for (const deadline = uptime() + GRACE_MS; pids.length > 0 && uptime() < deadline;) {
       await sleep(20);
       pids = await remaining(pids);
       // The last one may have started another, and ended, while they were being listed.

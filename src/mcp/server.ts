@@ -1,9 +1,9 @@
 // One worker's commands, over MCP.
 
 import type { Readable, Writable } from "node:stream";
-import { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import type { CallToolResult, RequestId } from "@modelcontextprotocol/sdk/types.js";
-import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import type { CallToolResult, RequestId } from "@modelcontextprotocol/server";
+import { Server } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 import manifest from "../../package.json" with { type: "json" };
 import type { Answer } from "../app/answer.ts";
@@ -137,6 +137,31 @@ function checkedInput(name: string, { input }: Tool, given: Record<string, unkno
   throw usageError(`Nothing was done. ${problems.join(". ")}. The arguments of ${name}: ${known}.`);
 }
 
+function serverOf(tools: Record<string, Tool>, calls: Calls, caller: Caller): Server {
+  const server = new Server(
+    { name: manifest.name, version: manifest.version },
+    { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+  );
+  server.setRequestHandler("tools/list", () => ({
+    tools: Object.entries(tools).map(([name, { description, input: schema, isReadOnly = false }]) => ({
+      name,
+      description,
+      inputSchema: { ...(z.toJSONSchema(schema, { target: "draft-7" }) as object), type: "object" as const },
+      annotations: { readOnlyHint: isReadOnly, destructiveHint: false, openWorldHint: false },
+    })),
+  }));
+  server.setRequestHandler("tools/call", ({ params: { name, arguments: given } }, { mcpReq: { id, signal } }) => {
+    try {
+      const tool = Object.hasOwn(tools, name) ? tools[name] : undefined;
+      if (!tool) throw usageError(`There is no tool ${quoted(name)}. The tools: ${Object.keys(tools).join(", ")}.`);
+      return calls.answer(tool, checkedInput(name, tool, given), id, signal);
+    } catch (error) {
+      return refusalOf(error, caller);
+    }
+  });
+  return server;
+}
+
 /** Until the input ends, or the output breaks. */
 export async function serveMcp(
   tools: Record<string, Tool>,
@@ -146,35 +171,13 @@ export async function serveMcp(
   warn: (text: string) => void,
 ): Promise<void> {
   const calls = new Calls(caller, input, output);
-  const server = new Server(
-    { name: manifest.name, version: manifest.version },
-    { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
-  );
-  server.setRequestHandler(ListToolsRequestSchema, () => ({
-    tools: Object.entries(tools).map(([name, { description, input: schema, isReadOnly = false }]) => ({
-      name,
-      description,
-      inputSchema: { ...(z.toJSONSchema(schema, { target: "draft-7" }) as object), type: "object" as const },
-      annotations: { readOnlyHint: isReadOnly, destructiveHint: false, openWorldHint: false },
-    })),
-  }));
-  server.setRequestHandler(CallToolRequestSchema, ({ params: { name, arguments: given } }, { requestId, signal }) => {
-    try {
-      const tool = Object.hasOwn(tools, name) ? tools[name] : undefined;
-      if (!tool) throw usageError(`There is no tool ${quoted(name)}. The tools: ${Object.keys(tools).join(", ")}.`);
-      return calls.answer(tool, checkedInput(name, tool, given), requestId, signal);
-    } catch (error) {
-      return refusalOf(error, caller);
-    }
+  serveStdio(() => serverOf(tools, calls, caller), {
+    transport: calls.transport,
+    onerror(error) {
+      // A broken pipe is only the client going.
+      if (!("syscall" in error)) warn(`A message was ignored: ${oneLine(error.message).slice(0, 200)}`);
+    },
   });
-  server.onerror = ({ message }) => warn(`A message was ignored: ${oneLine(message).slice(0, 200)}`);
-  const ended = new Promise<void>((resolve) => {
-    input.on("end", resolve);
-    output.on("error", () => resolve());
-    server.onclose = resolve;
-  });
-  await server.connect(calls.transport);
-  await ended;
-  await server.close();
+  await calls.transport.closed;
   await calls.settled();
 }

@@ -1,11 +1,13 @@
 import type { Readable, Writable } from "node:stream";
-import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
-import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/sdk/types.js";
+import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/server";
+import { serializeMessage } from "@modelcontextprotocol/server";
+import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 
 /** The SDK's, which also tells when the output has taken all of a reply, and when a client has given up waiting. */
 export class Transport extends StdioServerTransport {
   private readonly awaited = new Map<RequestId, (error?: Error | null) => void>();
+  private readonly closing = Promise.withResolvers<void>();
+  readonly closed = this.closing.promise;
 
   constructor(
     input: Readable,
@@ -25,6 +27,11 @@ export class Transport extends StdioServerTransport {
       onmessage?.(message);
     };
     return super.start();
+  }
+
+  override async close(): Promise<void> {
+    await super.close();
+    this.closing.resolve();
   }
 
   override send(message: JSONRPCMessage): Promise<void> {

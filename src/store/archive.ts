@@ -41,7 +41,7 @@ function* readArchive(root: string): Generator<Archived> {
   const path = statePath(root, "archive");
   if (!exists(path)) return;
   const { bytes } = soundBytesOf(path);
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     const end = bytes.indexOf("\n", start) + 1 || bytes.length;
     yield JSON.parse(bytes.toString("utf8", start, end));
     start = end;

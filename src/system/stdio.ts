@@ -21,7 +21,7 @@ export function whenReady(transfer: () => number): number {
 /** Returns only once every byte is written. `process.stdout` cannot promise that, and is slow to set up. */
 export function writeAll(fd: number, text: string): void {
   const bytes = Buffer.from(text);
-  for (let written = 0; written < bytes.length; ) written += whenReady(() => writeSync(fd, bytes, written));
+  for (let written = 0; written < bytes.length;) written += whenReady(() => writeSync(fd, bytes, written));
 }
 
 /** True of /dev/null too, which does no harm, and spares loading node:tty. */

@@ -22,7 +22,7 @@ async function secondsFor(workers) {
   const agent = async (name) => {
     const cwd = swarm.worktree(name);
     const call = async (...command) => succeeded(await launch(command, { cwd }).done).out;
-    for (let printed = ""; ; ) {
+    for (let printed = ""; ;) {
       if (!printed.includes("TASK_NAME")) printed = await call(BINARY, "claim", "--wait");
       const follow = (line) => call(BINARY, ...line.split(" ").slice(1));
       for (const line of linesOf(printed, "FIRST")) await follow(line);

@@ -105,7 +105,7 @@ class Pair {
   /** Until nothing moves. Then the worker comes home, where the sweep looks at what is left. */
   async settle() {
     for (const { root } of [this.home, this.gpu]) await withQueue(root, () => {});
-    for (let isMoving = true; isMoving; ) {
+    for (let isMoving = true; isMoving;) {
       await this.collect();
       await this.carryAll(this.gpu, this.home);
       await this.lend();

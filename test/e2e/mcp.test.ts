@@ -17,9 +17,16 @@ function withNotes(...messages) {
   return swarm;
 }
 
-test.each(["basic", "managed"])("an agent takes a task through its calls alone (%s)", async (profile) => {
+// From its revision of 2026-07-28 the protocol has no handshake.
+const PROTOCOLS = { "2025-11-25": "legacy", "2026-07-28": { pin: "2026-07-28" } };
+
+test.each([
+  ["basic", "2026-07-28"],
+  ["managed", "2025-11-25"],
+])("an agent takes a task through its calls alone (%s, %s)", async (profile, revision) => {
   const swarm = withTasksAt("coder", ["it's a task"], undefined, { profile });
-  const { client, call } = await mcpIn(swarm.root, "--role", "coder");
+  const { client, call } = await mcpIn(swarm.root, { flags: ["--role", "coder"], protocol: PROTOCOLS[revision] });
+  expect(client.getNegotiatedProtocolVersion()).toBe(revision);
   const { tools } = await client.listTools();
   expect(tools.map(({ name, annotations }) => name + (annotations.readOnlyHint ? "?" : ""))).toEqual([
     "claim",
@@ -102,26 +109,29 @@ test.each([
   ["Run: swarmforge status --all", "Run: swarmforge status --all"],
 ])("advice for tools: %s", (given, wanted) => expect(adviceForTools(given)).toBe(wanted));
 
-test("a claim that waits holds up no other call, and one that is cancelled claims nothing", async () => {
-  const swarm = makeSwarm();
-  await swarm.daemon();
-  const { call } = await mcpIn(swarm.worktree("coder"));
-  const cancelling = new AbortController();
-  const cancelled = call("claim", { wait: true }, { signal: cancelling.signal }).catch(() => "cancelled");
-  await until(async () => (await call("status")).json.roles[1].in_claim);
-  cancelling.abort();
-  await until(async () => !(await call("status")).json.roles[1].in_claim);
-  swarm.note("lead", "coder", "first");
-  await until(() => swarm.log().includes("delivered"));
-  expect([await cancelled, swarm.files("coder", "inbox/new").length]).toEqual(["cancelled", 1]);
-  await call("claim");
-  await call("complete");
+test.each(Object.keys(PROTOCOLS))(
+  "a waiting claim holds up no call, and once cancelled claims nothing (%s)",
+  async (revision) => {
+    const swarm = makeSwarm();
+    await swarm.daemon();
+    const { call } = await mcpIn(swarm.worktree("coder"), { protocol: PROTOCOLS[revision] });
+    const cancelling = new AbortController();
+    const cancelled = call("claim", { wait: true }, { signal: cancelling.signal }).catch(() => "cancelled");
+    await until(async () => (await call("status")).json.roles[1].in_claim);
+    cancelling.abort();
+    await until(async () => !(await call("status")).json.roles[1].in_claim);
+    swarm.note("lead", "coder", "first");
+    await until(() => swarm.log().includes("delivered"));
+    expect([await cancelled, swarm.files("coder", "inbox/new").length]).toEqual(["cancelled", 1]);
+    await call("claim");
+    await call("complete");
 
-  expect((await call("claim", { wait: true, timeout: 0.01 })).text).toBe("NO_TASK\n");
-  const waiting = [1, 2].map(() => call("claim", { wait: true }));
-  for (const message of ["second", "third"]) await call("submit", { to: "coder", message, priority: 5 });
-  expect((await Promise.all(waiting)).map(({ json }) => json.items[0].headers.message)).toEqual(["second", "second"]);
-});
+    expect((await call("claim", { wait: true, timeout: 0.01 })).text).toBe("NO_TASK\n");
+    const waiting = [1, 2].map(() => call("claim", { wait: true }));
+    for (const message of ["second", "third"]) await call("submit", { to: "coder", message, priority: 5 });
+    expect((await Promise.all(waiting)).map(({ json }) => json.items[0].headers.message)).toEqual(["second", "second"]);
+  },
+);
 
 /** A server whose input is written by hand, and whose output is read only when a test asks. */
 function rawServer(swarm) {
@@ -190,6 +200,7 @@ test("work stays unseen while its reply is only partly written, and if its reade
     cwd: swarm.worktree("coder"),
     env: ENV,
     stdin: "pipe",
+    stderr: "pipe",
   });
   onCleanUp(() => reader.kill("SIGKILL"));
   reader.stdin.write(`${request}\n`);
@@ -197,6 +208,5 @@ test("work stays unseen while its reply is only partly written, and if its reade
   const isInClaim = () => swarm.ok("status", "--json").json.roles[1].in_claim;
   expect([isUnseen(swarm, "coder"), isInClaim()]).toEqual([true, true]);
   reader.kill("SIGKILL");
-  await until(() => !isInClaim());
-  expect(isUnseen(swarm, "coder")).toBe(true);
+  expect([await reader.stderr.text(), isInClaim(), isUnseen(swarm, "coder")]).toEqual(["", false, true]);
 });

@@ -46,6 +46,6 @@ process.stdout.write("> ");
 for await (const line of console) {
   record({ line });
   if (!args.includes("--lazy"))
-    for (let printed = run("swarmforge", "claim"); /^TASK: /m.test(printed); ) printed = work(printed);
+    for (let printed = run("swarmforge", "claim"); /^TASK: /m.test(printed);) printed = work(printed);
   process.stdout.write("> ");
 }

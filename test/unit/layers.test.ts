@@ -33,7 +33,7 @@ test("imports go down the layers only", () => {
 test("no file imports itself, by however long a way", () => {
   const imports = new Map(FILES.map((file) => [file, importsOf(file).filter((other) => FILES.includes(other))]));
   // Whatever imports nothing that is left is in no circle.
-  for (let size = 0; size !== imports.size; ) {
+  for (let size = 0; size !== imports.size;) {
     size = imports.size;
     const imported = new Set([...imports.values()].flat());
     for (const [file, others] of imports)

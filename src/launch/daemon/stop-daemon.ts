@@ -24,7 +24,7 @@ export async function stopDaemon(root: string): Promise<{ stopped: boolean; pid?
       const isDaemon =
         pid !== undefined && (kind === "upstream" || /(^| )daemon( |$)/.test((await runningProgram(pid))?.line ?? ""));
       if (isDaemon) signal(pid, name);
-      for (const deadline = uptime() + GRACE_MS; uptime() < deadline && !(await hasEnded()); ) await sleep(5);
+      for (const deadline = uptime() + GRACE_MS; uptime() < deadline && !(await hasEnded());) await sleep(5);
     }
     if (!(await hasEnded()))
       throw new Failure(

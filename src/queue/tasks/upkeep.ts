@@ -154,7 +154,7 @@ async function sendDue(project: Project, wait: LockWait): Promise<string[]> {
     return startTasks(project, starts);
   };
   const sent: string[] = [];
-  for (let count = STARTS_AT_ONCE; count === STARTS_AT_ONCE; ) {
+  for (let count = STARTS_AT_ONCE; count === STARTS_AT_ONCE;) {
     // Commands that poll for the lock need a gap to find it free.
     if (sent.length > 0) await sleep(20);
     const paths = await withQueue(project.root, sendSome, wait);

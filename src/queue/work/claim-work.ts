@@ -72,7 +72,7 @@ async function claimAsRead(context: WorkerContext, forced: ReceiveMode | undefin
   const taking: Taking = { project, worker, notices: [], stillness: new Stillness() };
   if (project.profile.claim.waitsForApproval) await letOwnMailLeave(project, worker);
   let baseKnown = !project.profile.send.tracksTasks || !gitFolderOf(worker.worktree);
-  for (let waits = 0; ; ) {
+  for (let waits = 0; ;) {
     try {
       const claimed = await withQueue(project.root, () => takeOrResume(taking, mode, forced, baseKnown), context);
       if (claimed !== "needs-base") {

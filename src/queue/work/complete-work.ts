@@ -103,7 +103,7 @@ export async function refuseUnmerged(context: WorkerContext): Promise<void> {
 
 /** Finishes the current work. Undefined if the agent was never shown it whole: then it must be printed instead. */
 export async function completeWork(context: WorkerContext, forced?: ReceiveMode): Promise<Completion | undefined> {
-  for (let git: GitFacts | undefined; ; ) {
+  for (let git: GitFacts | undefined; ;) {
     const result = await withQueue(context.project.root, () => completeLocked(context, forced, git), context);
     if (!result || !("needs" in result)) return result;
     git = await askGitForEnding(context, result.needs);

@@ -52,7 +52,7 @@ export function breakLock(mailbox: Mailbox): void {
 
 /** Upstream's lock is a folder. Our own commands are already kept apart by the queue's lock. */
 function withUpstreamLock<T>(mailbox: Mailbox, action: () => T): T {
-  for (let since: number | undefined; ; ) {
+  for (let since: number | undefined; ;) {
     try {
       inFolder(mailbox.top, () => disk.mkdir(mailbox.sequenceLock));
       break;
