@@ -34,7 +34,8 @@ jobs:
         with: { node-version-file: package.json }
       - run: '[ "$GITHUB_REF_NAME" = "v$(jq -r .version package.json)" ]'
       - run: SWARMFORGE_TEST_RUNTIME=deno scripts/test test/e2e
-      - run: scripts/test-git awkward-all
+      - run: scripts/test-git awkward
+      - run: MODEL_RUNS=10 scripts/test task-model
       - run: scripts/test-install
       - run: scripts/build --all
       - uses: actions/upload-artifact@v7

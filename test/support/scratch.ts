@@ -79,11 +79,13 @@ export async function becomes(look, expected) {
 
 /** Waits for a condition, and gives its value. */
 export async function until(condition, timeoutMs = 40_000) {
-  const deadline = performance.now() + timeoutMs;
+  const started = performance.now();
   for (;;) {
     const value = await condition();
     if (value) return value;
-    if (performance.now() > deadline) throw new Error(`Never came true: ${condition}`);
-    await Bun.sleep(10);
+    const waited = performance.now() - started;
+    if (waited > timeoutMs) throw new Error(`Never came true: ${condition}`);
+    // Many conditions start a process, which through a long wait would take a core from the other tests.
+    await Bun.sleep(Math.min(Math.max(10, waited / 10), 200));
   }
 }

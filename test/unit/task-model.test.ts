@@ -5,7 +5,7 @@ import { cleanUp, onCleanUp } from "../support/scratch.ts";
 import { Trial } from "./task-trial.ts";
 
 const SEED = Number(process.env.MODEL_SEED ?? 20270102);
-const RUNS = Number(process.env.MODEL_RUNS ?? 2);
+const RUNS = Number(process.env.MODEL_RUNS ?? 1);
 
 const times = (count, kind) => Array(count).fill(kind);
 const KINDS = [
