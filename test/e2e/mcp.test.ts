@@ -208,5 +208,6 @@ test("work stays unseen while its reply is only partly written, and if its reade
   const isInClaim = () => swarm.ok("status", "--json").json.roles[1].in_claim;
   expect([isUnseen(swarm, "coder"), isInClaim()]).toEqual([true, true]);
   reader.kill("SIGKILL");
-  expect([await reader.stderr.text(), isInClaim(), isUnseen(swarm, "coder")]).toEqual(["", false, true]);
+  await until(() => !isInClaim());
+  expect([await reader.stderr.text(), isUnseen(swarm, "coder")]).toEqual(["", true]);
 });
